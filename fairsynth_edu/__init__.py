@@ -1,0 +1,28 @@
+"""Teach, make and audit fair synthetic tables."""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING as _TYPE_CHECKING
+
+__version__ = "0.1.0"
+
+__all__ = ["add_proxy", "load_dataset", "make_biased_table"]
+
+# Each name is imported on first use, so that an audit never waits for torch.
+_HOMES = {
+    "add_proxy": "_data.simulate",
+    "load_dataset": "_data.datasets",
+    "make_biased_table": "_data.simulate",
+}
+
+if _TYPE_CHECKING:
+    from ._data.datasets import load_dataset
+    from ._data.simulate import add_proxy, make_biased_table
+else:
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(_import_module(f".{_HOMES[name]}", __name__), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]
