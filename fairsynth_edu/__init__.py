@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-__all__ = ["add_proxy", "load_dataset", "make_biased_table"]
+__all__ = ["FairVAE", "add_proxy", "load_dataset", "make_biased_table"]
 
 # Each name is imported on first use, so that an audit never waits for torch.
 _HOMES = {
+    "FairVAE": "_synth.model",
     "add_proxy": "_data.simulate",
     "load_dataset": "_data.datasets",
     "make_biased_table": "_data.simulate",
@@ -17,6 +18,7 @@ _HOMES = {
 if _TYPE_CHECKING:
     from ._data.datasets import load_dataset
     from ._data.simulate import add_proxy, make_biased_table
+    from ._synth.model import FairVAE
 else:
 
     def __getattr__(name: str) -> object:
