@@ -9,15 +9,15 @@ __all__ = ['MOST_CORRECTIONS', 'ROWS', 'match_shares', 'draw', 'coarse_codes', '
 # %% ../../nbs/source/synth/11_calibration.ipynb #e221d85e
 import numpy as np
 import torch
-from .network import VAE
-from .rules import Links, cross_counts, find_rules, linked
-from .schema import Schema
-from .training import latent_noise
 from scipy import sparse
 from torch import Tensor
 
 from .columns import Column
 from .curves import Codes, Floats, assign_bins
+from .network import VAE
+from .rules import Links, cross_counts, find_rules, linked
+from .schema import Schema
+from .training import latent_noise
 
 # %% ../../nbs/source/synth/11_calibration.ipynb #0b14ea98
 def match_shares(logits: Tensor, wanted: Tensor, rounds: int = 10) -> Tensor:

@@ -11,10 +11,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
+from torch import Tensor
+
 from .generator import Generator
 from .losses import Cells, adjusted
 from .schema import Schema
-from torch import Tensor
 
 # %% ../../nbs/source/synth/14_cells.ipynb #aba23c3b
 MOST_CELLS = 50_000

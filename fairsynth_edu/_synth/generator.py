@@ -12,15 +12,15 @@ from functools import cached_property, partial
 
 import numpy as np
 import torch
+from torch import Tensor
+
 from .calibration import calibrate, draw, match_shares
+from .curves import Codes
 from .network import VAE, OutcomeHead
 from .rules import Links, cross_counts, linked
 from .schema import Schema
 from .training import latent_noise, n_validation, train
 from .trends import set_trends
-from torch import Tensor
-
-from .curves import Codes
 
 # %% ../../nbs/source/synth/12_generator.ipynb #e853679e
 BATCH = 4096  # rows written at once: few enough to stay in the processor's cache

@@ -13,6 +13,14 @@ from typing import Any, Self
 
 import pandas as pd
 import torch
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
+from threadpoolctl import threadpool_limits
+from tqdm.auto import tqdm
+
+from .._data.checks import check_column, check_count, listed, make_rng
+from .._data.files import FilePath
+from .._data.groups import check_bins
 from .cells import thin_pool
 from .generator import Generator, fit_generator
 from .notes import describe_columns, notes_on
@@ -29,14 +37,6 @@ from fairsynth_edu._synth.settings import (
 from .storage import read_model, write_model
 from .training import choose_device, one_thread
 from .tuning import Penalty, Tuner, find_weight
-from sklearn.base import BaseEstimator
-from sklearn.exceptions import NotFittedError
-from threadpoolctl import threadpool_limits
-from tqdm.auto import tqdm
-
-from .._data.checks import check_column, check_count, listed, make_rng
-from .._data.files import FilePath
-from .._data.groups import check_bins
 
 # %% ../../nbs/source/synth/21_model.ipynb #170de033
 RETUNABLE = ("fairness_weight", "min_ratio", "intersectional", "admissible", "penalty", "sensitive")

@@ -10,11 +10,11 @@ from collections.abc import Callable, Sequence
 from itertools import accumulate
 
 import torch
-from .layers import CodeVectors, Readout, first_codes, logits_of
 from torch import Tensor, nn
 from torch.nn.functional import cross_entropy, embedding, embedding_bag
 
 from .columns import Column
+from .layers import CodeVectors, Readout, first_codes, logits_of
 
 # %% ../../nbs/source/synth/07_network.ipynb #ea7849d0
 WIDTH, LATENT, FREE_BITS = 128, 4, 0.25

@@ -9,10 +9,10 @@ __all__ = ['FEW_ROWS', 'SMALL_GROUP', 'describe_columns', 'notes_on']
 from collections.abc import Iterator
 
 import pandas as pd
-from .schema import Schema
 
 from .._data.checks import listed
 from .._data.spellings import spelling_note
+from .schema import Schema
 
 # %% ../../nbs/source/synth/17_notes.ipynb #919bb9ce
 def describe_columns(schema: Schema) -> pd.DataFrame:

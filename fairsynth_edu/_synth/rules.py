@@ -8,11 +8,11 @@ __all__ = ['EVIDENCE', 'STRAY', 'Links', 'NEVER', 'MOST_RULES', 'ruled_out', 'cr
 # %% ../../nbs/source/synth/10_rules.ipynb #5d3b61cb
 import numpy as np
 import torch
-from .schema import Schema
 from numpy.typing import NDArray
 from torch import Tensor
 
 from .curves import Codes, Floats
+from .schema import Schema
 
 # %% ../../nbs/source/synth/10_rules.ipynb #9d151ee0
 EVIDENCE, STRAY = 15, 5

@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import torch
+from torch import Tensor
+
 from .calibration import draw
 from .cells import Division
 from .generator import BATCH, Generator
 from .training import one_thread
-from torch import Tensor
 
 # %% ../../nbs/source/synth/16_sampling.ipynb #903b0aed
 CELLS_AT_ONCE = 1_000_000  # in one finished batch, so that memory does not grow with `n`

@@ -10,9 +10,6 @@ __all__ = ['LEAST_ROWS', 'MOST_ROWS', 'MOST_COLUMNS', 'SAVED_FUNCTION', 'check_s
 from collections.abc import Hashable, Mapping
 
 import pandas as pd
-from .cells import Division
-from .schema import Schema
-from .tuning import PENALTIES
 
 from fairsynth_edu._data.checks import (
     check_between,
@@ -21,7 +18,10 @@ from fairsynth_edu._data.checks import (
     check_table,
     listed,
 )
+from .cells import Division
 from .kinds import KINDS
+from .schema import Schema
+from .tuning import PENALTIES
 
 # %% ../../nbs/source/synth/20_settings.ipynb #b65f0d57
 LEAST_ROWS, MOST_ROWS, MOST_COLUMNS = 20, 10_000_000, 1000
@@ -102,8 +102,8 @@ def divide(schema: Schema, sensitive: object, admissible: object) -> Division:
     if max(compared) > n_fitted:
         fitted = listed(column.name for column in schema.columns[1 : n_fitted + 1])
         raise ValueError(
-            f"sensitive={sensitive!r} goes beyond the columns that were sensitive in fit: {fitted}. "
-            "Fit again with all the columns that you will want."
+            f"sensitive={sensitive!r} goes beyond the columns that were sensitive in fit: "
+            f"{fitted}. Fit again with all the columns that you will want."
         )
     within = [
         schema.place_of(n, "admissible") for n in check_columns(names, admissible, "admissible")

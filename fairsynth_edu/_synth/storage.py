@@ -15,18 +15,18 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 import torch
-from .cells import Division
-from .codec import from_plain, to_plain
-from .generator import Generator, new_networks
-from .rules import Links
-from .sampling import Sampler
-from .schema import Schema
 
 import fairsynth_edu
 from .._data.files import FilePath, replacing
+from .cells import Division
+from .codec import from_plain, to_plain
 from .columns import Column
 from .curves import Curve
+from .generator import Generator, new_networks
 from .notation import Notation
+from .rules import Links
+from .sampling import Sampler
+from .schema import Schema
 
 # %% ../../nbs/source/synth/19_storage.ipynb #810f820d
 FORMAT = 1

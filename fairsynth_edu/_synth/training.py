@@ -13,8 +13,9 @@ from copy import deepcopy
 
 import numpy as np
 import torch
-from .network import LATENT
 from torch import Tensor, nn
+
+from .network import LATENT
 
 # %% ../../nbs/source/synth/09_training.ipynb #322f16c5
 @contextmanager

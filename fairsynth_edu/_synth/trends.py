@@ -10,13 +10,13 @@ from collections.abc import Sequence
 
 import numpy as np
 import torch
-from .layers import Readout, first_codes
 from scipy import sparse
 from scipy.special import ndtri
 from sklearn.linear_model import RidgeCV
 
 from .columns import Column
 from .curves import Codes, Floats
+from .layers import Readout, first_codes
 
 # %% ../../nbs/source/synth/08_trends.ipynb #ae370f96
 def code_features(column: Column) -> sparse.csr_array:

@@ -10,6 +10,9 @@ from collections.abc import Callable
 from functools import cache
 
 import torch
+from scipy.optimize import brentq
+from torch import Tensor
+
 from fairsynth_edu._synth.losses import (
     STIFF,
     Cells,
@@ -18,8 +21,6 @@ from fairsynth_edu._synth.losses import (
     parity_gap,
     score_gap,
 )
-from scipy.optimize import brentq
-from torch import Tensor
 
 # %% ../../nbs/source/synth/15_tuning.ipynb #aca32610
 Loss = Callable[[Tensor], Tensor]
@@ -117,9 +118,8 @@ def find_weight(tuner: Tuner, min_ratio: float) -> float:
         return 0.0
     for high in (1.0, 10.0, 100.0, 1000.0):
         if surplus(high) >= 0:
-            return float(
-                brentq(lambda weight: surplus(weight) - 1e-5 * surplus(high), 0.0, high, xtol=1e-4)
-            )
+            margin = 1e-5 * surplus(high)  # so that the root is on the safe side
+            return float(brentq(lambda weight, m: surplus(weight) - m, 0, high, (margin,), 1e-4))
         if surplus(high) > -0.002 and min_ratio > 0.99:  # a ratio of 1 is only ever approached
             return high
     raise ValueError(
