@@ -5,12 +5,14 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-__all__ = ["FairVAE", "add_proxy", "load_dataset", "make_biased_table"]
+__all__ = ["AuditReport", "FairVAE", "add_proxy", "audit", "load_dataset", "make_biased_table"]
 
 # Each name is imported on first use, so that an audit never waits for torch.
 _HOMES = {
+    "AuditReport": "_report.report",
     "FairVAE": "_synth.model",
     "add_proxy": "_data.simulate",
+    "audit": "_report.audit",
     "load_dataset": "_data.datasets",
     "make_biased_table": "_data.simulate",
 }
@@ -18,6 +20,8 @@ _HOMES = {
 if _TYPE_CHECKING:
     from ._data.datasets import load_dataset
     from ._data.simulate import add_proxy, make_biased_table
+    from ._report.audit import audit
+    from ._report.report import AuditReport
     from ._synth.model import FairVAE
 else:
 
