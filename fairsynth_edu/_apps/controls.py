@@ -52,6 +52,10 @@ class Menu:
     def texts(self) -> list[str]:
         return list(self.names) or [text_of(value) for value in self.values]
 
+    @property
+    def is_choice(self) -> bool:
+        return len(self.values) > 1
+
     def read(self, position: int) -> Any:
         return self.values[position]
 
@@ -121,6 +125,7 @@ class Ticks:
     label: str
     values: Sequence[str]
     ticked: Sequence[str] = ()
+    is_choice = True
 
     def read(self, positions: Sequence[int]) -> tuple[str, ...]:
         return tuple(self.values[position] for position in positions)

@@ -9,12 +9,10 @@ __all__ = ['Value', 'as_view', 'position_of', 'slider']
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
-import ipywidgets as ui
-from IPython.display import HTML
 from matplotlib.figure import Figure
 
 from .controls import Steps, text_of
-from .panels import Panel, frames, is_static
+from .panels import Explorer, present
 from .views import View
 from .._data.checks import listed
 
@@ -51,7 +49,7 @@ def slider(
     label: str,
     *,
     value: Value | None = None,
-) -> ui.VBox | HTML:
+) -> Explorer:
     """Show a slider above the picture that it changes.
 
     Parameters
@@ -95,4 +93,4 @@ def slider(
         return as_view(draw(chosen), f"{label} = {text_of(chosen)}")
 
     control = Steps(str(label), choices, position_of(value, choices))
-    return frames(view, [control]) if is_static() else Panel(view, [control])
+    return present(view, [control], static=[control])
