@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING as _TYPE_CHECKING
 
 __version__ = "0.1.0"
 
-__all__ = ["AuditReport", "FairVAE", "add_proxy", "audit", "load_dataset", "make_biased_table"]
+__all__ = [
+    "AuditReport",
+    "FairVAE",
+    "add_proxy",
+    "audit",
+    "load_dataset",
+    "make_biased_table",
+    "read_table",
+]
 
 # Each name is imported on first use, so that an audit never waits for torch.
 _HOMES = {
@@ -15,10 +23,12 @@ _HOMES = {
     "audit": "_report.audit",
     "load_dataset": "_data.datasets",
     "make_biased_table": "_data.simulate",
+    "read_table": "_data.reading",
 }
 
 if _TYPE_CHECKING:
     from ._data.datasets import load_dataset
+    from ._data.reading import read_table
     from ._data.simulate import add_proxy, make_biased_table
     from ._report.audit import audit
     from ._report.report import AuditReport
