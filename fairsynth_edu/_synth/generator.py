@@ -102,10 +102,11 @@ def fit_generator(
     """Train both networks on the accuracy loss, then calibrate them."""
     vae, head = new_networks(schema, int(rng.integers(2**32)))
     codes, aside = rng.permutation(codes), n_validation(len(codes))
-    for stage, network, known, tolerance in [
+    stages: list[tuple[str, VAE | OutcomeHead, Codes, float]] = [
         ("vae", vae, codes[:, :-1], 0.002 * len(schema.columns)),
         ("outcome", head, codes, 0.0005),
-    ]:
+    ]
+    for stage, network, known, tolerance in stages:
         set_trends(network.readout, schema.columns[: known.shape[1]], known[aside:])
         rows = torch.from_numpy(known).to(device)
         train(

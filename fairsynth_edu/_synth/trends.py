@@ -64,7 +64,7 @@ def set_trends(readout: Readout, columns: Sequence[Column], codes: Codes) -> Non
             continue
         places, earlier = columns[j].positions()[codes[known, j]], design[:, : ends[j]][known]
         used = np.argsort(-np.abs(earlier.T @ places) / sizes[: ends[j]])[:MOST_INPUTS]
-        ridge = RidgeCV(np.logspace(-1, 4, 11)).fit(earlier[:, used].toarray(), places)
+        ridge = RidgeCV(np.logspace(-0.5, 3.5, 5)).fit(earlier[:, used].toarray(), places)
         error = -ridge.best_score_  # measured by leaving each row out
         if error < 0.9 * places.var():
             effects = inputs_of[:, used] @ ridge.coef_

@@ -43,7 +43,8 @@ def minimise(cells: Cells, fairness_term: Loss, start: Tensor) -> Tensor:
         return loss.detach()
 
     optimizer.step(evaluate)
-    return steps.detach() * unit
+    offsets: Tensor = steps.detach() * unit
+    return offsets
 
 # %% ../../nbs/source/synth/15_tuning.ipynb #0104e5aa
 Penalty = Callable[[Tensor, Tensor], Tensor]
