@@ -46,6 +46,7 @@ class Status(ui.HTML):  # type: ignore[misc]
         self.value = ""
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always", UserWarning)
+            warnings.filterwarnings("ignore", "Glyph")  # one for each letter that the font lacks
             try:
                 yield
             except KeyboardInterrupt:

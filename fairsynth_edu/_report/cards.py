@@ -49,9 +49,11 @@ def dots_card(
 ) -> tuple[Figure, Axes]:
     """`draw_dots` on a card: shares from 0 to `top`, or, if that is None, numbers up to 1."""
     lines = dots["line"].unique()
-    figure, axes = new_card(title, scale, max(3.0, 1.3 + 0.34 * len(lines)))
+    names = [wrapped(line, 20) for line in lines]
+    roomy = len(colours) > 1 or any("\n" in name for name in names)
+    figure, axes = new_card(title, scale, max(3.0, 1 + (0.36 if roomy else 0.2) * len(lines)))
     draw_dots(axes, dots, colours)
-    axes.set_yticks(range(len(lines)), [wrapped(line, 20) for line in lines])
+    axes.set_yticks(range(len(lines)), names)
     axes.set_xlim(0, top or 1.02)
     axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if top:
@@ -89,7 +91,8 @@ def ratios_card(
     ratios: pd.DataFrame, colours: Mapping[str, str], title: str
 ) -> tuple[Figure, Axes]:
     """Ratios with their intervals, beside the four-fifths line."""
-    figure, axes = dots_card(ratios, colours, title, "Lowest rate over highest (dashes: 0.8)", None)
+    figure, axes = dots_card(ratios, colours, title, "Lowest rate over highest", None)
+    axes.set_xticks([0, 0.2, 0.4, 0.6, 0.8, 1])
     mark(axes, 0.8)
     return figure, axes
 

@@ -15,10 +15,10 @@ from matplotlib.figure import Figure
 
 from .._audit.study import JOIN
 from .cards import decimal, new_card, percent, wrapped
-from .figures import INK, ORANGE, SKY
+from .figures import GREEN, INK, PINK
 
-# %% ../../nbs/source/report/62_grid_cards.ipynb #7868c56f
-SHADES = LinearSegmentedColormap.from_list("gap", [ORANGE, "white", SKY]).with_extremes(bad="white")
+# %% ../../nbs/source/report/62_grid_cards.ipynb #75058e8a
+SHADES = LinearSegmentedColormap.from_list("gap", [PINK, "white", GREEN]).with_extremes(bad="white")
 ALL = "all"
 
 
@@ -30,7 +30,7 @@ def draw_grid(
     across, down = ([*names, None] for names in levels)
     first = rates[rates["attribute"] == pair[0]].dropna(subset="selection_rate")
     overall = np.average(first["selection_rate"], weights=first["count"])
-    scale = "Orange: below the overall rate. Blue: above it."
+    scale = "Pink: below overall. Green: above."
     figure, axes = new_card(title, scale, max(3.0, 1.3 + 0.4 * len(down)))
     shades, words = np.full((len(down), len(across)), np.nan), []
     for row, column in np.ndindex(shades.shape):
