@@ -10,6 +10,7 @@ __all__ = [
     "FairVAE",
     "add_proxy",
     "audit",
+    "audit_decisions",
     "load_dataset",
     "make_biased_table",
     "read_table",
@@ -21,6 +22,7 @@ _HOMES = {
     "FairVAE": "_synth.model",
     "add_proxy": "_data.simulate",
     "audit": "_report.audit",
+    "audit_decisions": "_report.audit",
     "load_dataset": "_data.datasets",
     "make_biased_table": "_data.simulate",
     "read_table": "_data.reading",
@@ -30,7 +32,7 @@ if _TYPE_CHECKING:
     from ._data.datasets import load_dataset
     from ._data.reading import read_table
     from ._data.simulate import add_proxy, make_biased_table
-    from ._report.audit import audit
+    from ._report.audit import audit, audit_decisions
     from ._report.report import AuditReport
     from ._synth.model import FairVAE
 else:
