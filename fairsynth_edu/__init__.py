@@ -13,7 +13,9 @@ __all__ = [
     "audit_decisions",
     "load_dataset",
     "make_biased_table",
+    "plot_tradeoff",
     "read_table",
+    "tradeoff",
 ]
 
 # Each name is imported on first use, so that an audit never waits for torch.
@@ -25,14 +27,18 @@ _HOMES = {
     "audit_decisions": "_report.audit",
     "load_dataset": "_data.datasets",
     "make_biased_table": "_data.simulate",
+    "plot_tradeoff": "_report.frontier",
     "read_table": "_data.reading",
+    "tradeoff": "_apps.tradeoff",
 }
 
 if _TYPE_CHECKING:
+    from ._apps.tradeoff import tradeoff
     from ._data.datasets import load_dataset
     from ._data.reading import read_table
     from ._data.simulate import add_proxy, make_biased_table
     from ._report.audit import audit, audit_decisions
+    from ._report.frontier import plot_tradeoff
     from ._report.report import AuditReport
     from ._synth.model import FairVAE
 else:
