@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'ORANGE', 'GREEN', 'PINK', 'SKY', 'RED', 'INK', 'GREY', 'PALE', 'PALETTE', 'table_colours', 'printable',
-           'as_text', 'Picture', 'new_figure', 'add_legend']
+           'shortened', 'as_text', 'Picture', 'new_figure', 'add_legend']
 
 # %% ../../nbs/source/report/00_figures.ipynb #9007b478
 from collections.abc import Iterable, Sequence
@@ -30,7 +30,10 @@ PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 
 def table_colours(names: Iterable[str]) -> dict[str, str]:
     """A colour for each table."""
-    fixed, others = {"original": BLUE, "holdout": GREY}, cycle(PALETTE[1:])
+    fixed, others = (
+        {"original": BLUE, "holdout": GREY},
+        cycle([*PALETTE[1:], INK, "#6A3D9A", "#8C6D31"]),
+    )
     return {name: fixed.get(name) or next(others) for name in dict.fromkeys(names)}
 
 # %% ../../nbs/source/report/00_figures.ipynb #58d33678
@@ -39,12 +42,14 @@ def printable(value: object) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in str(value))
 
 
+def shortened(text: str, most: int) -> str:
+    """The text, with its middle cut out if it is long."""
+    return f"{text[: most // 2]}…{text[1 - most // 2 :]}" if len(text) > most else text
+
+
 def as_text(value: object, most: int = 48) -> str:
-    """A label that Matplotlib draws as it is, shortened in the middle if it is long."""
-    text = printable(value)
-    if len(text) > most:
-        text = f"{text[: most // 2]}…{text[1 - most // 2 :]}"
-    return text.replace("$", r"\$")
+    """A label that Matplotlib draws as it is."""
+    return shortened(printable(value), most).replace("$", r"\$")
 
 # %% ../../nbs/source/report/00_figures.ipynb #97eed156
 class Picture(Figure):

@@ -5,12 +5,18 @@
 # %% auto #0
 __all__ = ['AuditReport']
 
-# %% ../../nbs/source/report/20_report.ipynb #4411b1be
+# %% ../../nbs/source/report/20_report.ipynb #8c9838c8
+from typing import Any
+
 import pandas as pd
 from matplotlib.figure import Figure
 
 from .._audit.results import Results
-from .parity_plots import plot_parity
+from .._data.files import FilePath, replacing
+from .page import as_document, as_fragment
+from .plots import plot_section
+from .record import as_record
+from .text import as_plain_text
 
 # %% ../../nbs/source/report/20_report.ipynb #224fe8c7
 class AuditReport:
@@ -102,11 +108,26 @@ class AuditReport:
         return self._results.skipped.copy()
 
     def plot(self, section: str = "parity") -> Figure:
-        """Draw one section."""
-        if section != "parity":
-            raise ValueError(f"section={section!r} has no plot. Choose from: parity.")
-        return plot_parity(self._results)
+        """Draw one section, and return the Matplotlib figure.
+
+        Parameters
+        ----------
+        section : str
+            The name of any section but "findings" and "skipped".
+        """
+        return plot_section(self._results, section)
+
+    def to_html(self, path: FilePath) -> None:
+        """Write the report as one page that needs no network, with its settings and versions."""
+        with replacing(path) as scratch:
+            scratch.write_text(as_document(self._results), encoding="utf-8")
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every section as a list of rows, and the ``method``, ready for `json.dump`."""
+        return as_record(self._results)
 
     def __repr__(self) -> str:
-        rates = self.parity[["table", "attribute", "group", "count", "selection_rate"]]
-        return "\n\n".join(part.round(3).to_string(index=False) for part in (rates, self.summary))
+        return as_plain_text(self._results)
+
+    def _repr_html_(self) -> str:
+        return as_fragment(self._results, folded=True)
