@@ -54,6 +54,10 @@ class Menu:
     def is_choice(self) -> bool:
         return len(self.values) > 1
 
+    def fixed(self) -> "Menu":
+        """The same control, held at its starting value."""
+        return Menu(self.label, [self.values[self.start]])
+
     def read(self, position: int) -> Any:
         return self.values[position]
 

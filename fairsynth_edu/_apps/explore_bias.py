@@ -15,14 +15,15 @@ import pandas as pd
 
 from .controls import Menu, Steps
 from .panels import Explorer, present
-from .subsets import grouped_by, parity_ratio, take
+from .subsets import attribute_choices, grouped_by, parity_ratio
 from .views import View
 from .._audit.labels import Codes, codes_of
 from .._audit.parity import group_rates
 from .._audit.prepare import prepare
-from .._audit.study import Rows, Study, attributes_of
+from .._audit.study import Rows, Study
+from .._audit.wording import decimal
 from .._data.groups import Bins
-from .._report.cards import decimal, groups_to_show, left_out
+from .._report.cards import groups_to_show, left_out
 from fairsynth_edu._report.sample_cards import (
     describe_sample,
     draw_sample_rates,
@@ -51,7 +52,7 @@ class Samples:
         self.ratios = cache(self.measure_ratios)
 
     def compared_rows(self, positions: Codes) -> Rows:
-        return take(self.rows, positions[self.compared[positions]])
+        return self.rows.take(positions[self.compared[positions]])
 
     def measure_ratios(self, size: int) -> pd.DataFrame:
         orders = self.orders if size < len(self.orders[0]) else self.orders[:1]
@@ -62,7 +63,7 @@ class Samples:
         ratios = self.ratios(size)
         chosen = min(number, len(ratios)) - 1
         small = self.whole["group"][self.whole["small"]]
-        rates = group_rates(take(self.rows, self.orders[chosen][:size]), 1)
+        rates = group_rates(self.rows.take(self.orders[chosen][:size]), 1)
         rates["small"] = rates["group"].isin(small)
         shown = self.whole[self.whole["group"].isin(groups_to_show(self.whole))]
         sentence = describe_sample(rates[~rates["small"]], ratios.iloc[chosen])
@@ -114,7 +115,7 @@ def explore_bias(
     """
     outcome: dict[str, Any] = {"target": target, "pos_label": pos_label, "threshold": threshold}
     study = prepare(table, sensitive=sensitive, bins=bins, random_state=random_state, **outcome)
-    attributes = attributes_of(study.sensitive, depth=1)
+    attributes = attribute_choices(study)
     samples = cache(lambda attribute: Samples(study, attributes[attribute]))
 
     def draw(attribute: str, size: int, number: int) -> View:

@@ -67,7 +67,8 @@ def grid_explorer(table: pd.DataFrame, model: "FairVAE", settings: dict[str, Any
     def measure(pair: tuple[Hashable, ...], joint: bool, weight: float) -> Results:
         tuned = model.retune(sensitive=list(pair), intersectional=joint, fairness_weight=weight)
         sample = tuned.sample(ROWS, random_state=settings["random_state"])[table.columns]
-        return Results(prepare(table, sample, **dict(settings, sensitive=list(pair))))
+        chosen: dict[str, Any] = settings | {"sensitive": list(pair)}
+        return Results(prepare(table, sample, **chosen))
 
     def draw(pair: tuple[Hashable, ...], joint: bool, weight: float) -> View:
         figures, sentence = grid_view(measure(pair, joint, weight))
@@ -124,7 +125,7 @@ def explore_gerrymandering(
             f"sensitive={names!r} names too few columns for a grid. Name two or more, such as "
             "['sex', 'race']; a model must have been fitted with them all."
         )
-    settings = dict(roles, pos_label=pos_label, threshold=threshold)
+    settings: dict[str, Any] = dict(roles, pos_label=pos_label, threshold=threshold)
     settings["random_state"] = seed = prepare(table, random_state=random_state, **settings).seed
     needed = [check_column(table, roles["target"], "target"), *names, *(roles["bins"] or {})]
     narrow = table[list(dict.fromkeys(needed))].copy()

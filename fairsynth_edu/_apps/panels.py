@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['NAME_SLIDERS', 'SWITCH', 'Explorer', 'intro_html', 'Panel', 'is_static', 'frames', 'present']
 
-# %% ../../nbs/source/apps/13_panels.ipynb #3053f5ab
+# %% ../../nbs/source/apps/13_panels.ipynb #0918766b
 import os
 from collections.abc import Callable, Sequence
 from html import escape
 from itertools import product
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import ipywidgets as ui
 from IPython.display import HTML
@@ -50,10 +50,12 @@ class Panel(ui.VBox):  # type: ignore[misc]
         shown = [widget for control, widget in pairs if control.is_choice]
         super().__init__([ui.HTML(intro_html(intro)), *shown, self.status, self.view])
 
-    def page(self) -> str:
+    def chosen(self) -> list[Any]:
         pairs = zip(self.controls, self.widgets, strict=True)
-        view = self.draw(*(control.read(widget.value) for control, widget in pairs))
-        return view_html(view) + NAME_SLIDERS
+        return [control.read(widget.value) for control, widget in pairs]
+
+    def page(self) -> str:
+        return view_html(self.draw(*self.chosen())) + NAME_SLIDERS
 
     def refresh(self, _: object = None) -> None:
         page = ""

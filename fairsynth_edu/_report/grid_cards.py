@@ -14,7 +14,8 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from .._audit.study import JOIN
-from .cards import decimal, new_card, percent, wrapped
+from .._audit.wording import decimal, percent
+from .cards import new_card, wrapped
 from .figures import GREEN, INK, PINK
 
 # %% ../../nbs/source/report/62_grid_cards.ipynb #75058e8a

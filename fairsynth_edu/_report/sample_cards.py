@@ -10,16 +10,17 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .cards import decimal, percent, rates_card, ratios_card
+from .._audit.wording import decimal, percent
+from .cards import rates_card, ratios_card, room_for
 from .figures import BLUE, GREY, INK
 
-# %% ../../nbs/source/report/61_sample_cards.ipynb #b6dabf81
+# %% ../../nbs/source/report/61_sample_cards.ipynb #2def355a
 def draw_sample_rates(sample: pd.DataFrame, whole: pd.DataFrame, favourable: str) -> Figure:
     """Each group's rate and rows in a sample, against its rate in the whole table."""
     lines = whole[["group"]].merge(sample, how="left").assign(table="sample")
-    top = min(1.0, 0.3 + whole["selection_rate"].max())
+    top = room_for(whole)
     title = "Rates in the sample (stroke: whole table)"
-    figure, axes = rates_card(lines, {"sample": BLUE}, title, favourable, top)
+    figure, axes = rates_card(lines, {"sample": BLUE}, title, f"Share for whom {favourable}", top)
     axes.set_xlim(0, max(top, lines["selection_rate"].max()))
     places = np.arange(len(lines))
     axes.vlines(whole["selection_rate"], places - 0.2, places + 0.2, color=INK, linewidth=1.2)
