@@ -5,24 +5,26 @@
 # %% auto #0
 __all__ = ['spelling_note']
 
-# %% ../../nbs/source/data/06_spellings.ipynb #a022a8ed
+# %% ../../nbs/source/data/06_spellings.ipynb #56214729
+import unicodedata
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 
 from .checks import listed
 
-# %% ../../nbs/source/data/06_spellings.ipynb #6bf072a9
+# %% ../../nbs/source/data/06_spellings.ipynb #7d78e662
 def spelling_note(name: Hashable, labels: Iterable[object]) -> str | None:
     """A message naming the distinct labels that look like one, if there are any."""
     alike = defaultdict(list)
     for label in labels:
         if isinstance(label, str):
-            alike["".join(label.casefold().split())].append(label)
+            plain = unicodedata.normalize("NFKC", label).casefold()
+            alike["".join(plain.split()).removesuffix(".")].append(label)
     clashes = [" / ".join(map(repr, forms)) for forms in alike.values() if len(forms) > 1]
     if not clashes:
         return None
     return (
-        f"{name!r} has labels that differ only in case or spacing: {listed(clashes, 5)}. They "
-        "count as different values. If they are the same, merge them first, for example with "
-        ".str.strip().str.title()."
+        f"{name!r} has labels that differ only in case or spacing, or by a full stop: "
+        f"{listed(clashes, 5)}. They count as different values. If they are the same, merge "
+        "them first, for example with .str.strip().str.title()."
     )

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['Column']
 
-# %% ../../nbs/source/synth/02_columns.ipynb #b24b758a
+# %% ../../nbs/source/synth/02_columns.ipynb #9ca83434
 from collections.abc import Hashable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,7 @@ from scipy.special import ndtri
 
 from .._data.checks import listed
 from .curves import Codes, Curve, Floats
+from .dtypes import in_dtype
 from .notation import Notation
 
 # %% ../../nbs/source/synth/02_columns.ipynb #4301717f
@@ -34,6 +35,7 @@ class Column:
     notation: Notation | None = None
     first_id: int | None = None  # an identifier's code 0 becomes running numbers from here
     hidden: int = 0  # rows whose value was too rare to keep
+    follows: list[tuple[Hashable, Curve]] = field(default_factory=list)  # earlier dates, and gaps
 
     @property
     def n_bins(self) -> int:
@@ -52,31 +54,43 @@ class Column:
             places[: self.n_bins] = ndtri((edges[:-1] + edges[1:]) / 2 / edges[-1])
         return places
 
-    def decode(self, codes: Codes, fractions: Floats, start: int = 0) -> pd.Series:
+    def numbers(self, codes: Codes, fractions: Floats) -> Floats:
+        """The number for each code that is a bin, and NaN for the others."""
+        numbers, binned = np.full(len(codes), np.nan), codes < self.n_bins
+        if self.curve:
+            numbers[binned] = self.curve.inside(codes[binned], fractions[binned])
+        return numbers
+
+    def decode(
+        self, codes: Codes, fractions: Floats, start: int = 0, numbers: Floats | None = None
+    ) -> pd.Series:
         """Values in the original dtype; `fractions` from 0 to 1 pick the place within a code."""
+        if numbers is None:
+            numbers = self.numbers(codes, fractions)
+        elif self.blank is not None:
+            codes = np.where(np.isnan(numbers) & (codes < self.n_bins), self.blank, codes)
         fresh = codes < (1 if self.kind == "identifier" else self.n_bins)
         parts, index = [], np.empty(len(codes), np.int64)
         if self.labels:
-            counts = self.counts[self.n_bins :]
-            rest = codes[~fresh] - self.n_bins
-            rank = (counts.cumsum() - counts)[rest] + (0.001 + 0.998 * fractions[~fresh]) * counts[
-                rest
-            ]
+            counts, rest = self.counts[self.n_bins :], codes[~fresh] - self.n_bins
+            within = (0.001 + 0.998 * fractions[~fresh]) * counts[rest]
+            rank = (counts.cumsum() - counts)[rest] + within
             index[~fresh] = np.searchsorted(self.label_counts.cumsum(), rank)
-            parts.append(pd.Series(self.labels, dtype=object).astype(self.dtype))
+            parts.append(in_dtype(pd.Series(self.labels, dtype=object), self.dtype))
         if fresh.any():
             index[fresh] = len(self.labels) + np.arange(fresh.sum())
-            parts.append(self._fresh(codes[fresh], fractions[fresh], start + np.flatnonzero(fresh)))
+            cells = self._fresh(numbers[fresh], start + np.flatnonzero(fresh))
+            parts.append(in_dtype(cells, self.dtype))
         if not parts:
             return pd.Series([], dtype=self.dtype)
-        return pd.concat(parts).take(index).reset_index(drop=True)
+        return pd.concat(parts, ignore_index=True).take(index).reset_index(drop=True)
 
-    def _fresh(self, codes: Codes, fractions: Floats, rows: Codes) -> pd.Series:
-        if self.curve and self.notation:
-            return self.notation.write(self.curve.inside(codes, fractions)).astype(self.dtype)
+    def _fresh(self, numbers: Floats, rows: Codes) -> pd.Series:
+        if self.notation:
+            return self.notation.write(numbers)
         if self.first_id is None:
-            return pd.Series([f"synthetic-{row + 1}" for row in rows], dtype=self.dtype)
-        return pd.Series(self.first_id + rows).astype(self.dtype)
+            return pd.Series([f"synthetic-{row + 1}" for row in rows], dtype=object)
+        return pd.Series(self.first_id + rows)
 
     def code_of(self, value: Any) -> int:
         """The code of a value that the user asks for."""

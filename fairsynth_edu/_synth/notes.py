@@ -49,6 +49,12 @@ def notes_on(table: pd.DataFrame, schema: Schema, least: int) -> Iterator[str]:
     for j in schema.places:
         column = schema.columns[j]
         central = j <= n_sensitive or j == len(schema.columns) - 1
+        if column.hidden and column.blank == 0:
+            yield (
+                f"{column.name!r} comes out empty: only {column.hidden} rows have a value, and "
+                f"none is shared by {least}. Lower min_value_count to keep them."
+            )
+            continue
         if column.kind not in ("category", "constant"):
             continue
         if note := spelling_note(column.name, table[column.name].dropna().unique()):

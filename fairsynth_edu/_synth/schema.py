@@ -18,6 +18,7 @@ from .._data.groups import Bins, group_table
 from .columns import Column
 from .curves import Codes
 from .encoding import encode_column
+from .sequence import find_sequence, numbers_in_sequence
 
 # %% ../../nbs/source/synth/05_schema.ipynb #05c9a020
 @dataclass
@@ -40,10 +41,12 @@ class Schema:
 
     def decode(self, codes: Codes, rng: np.random.Generator, start: int = 0) -> pd.DataFrame:
         """Rows in the original's columns, order and dtypes, numbered from `start`."""
+        fractions = list(rng.random((len(self.columns), len(codes))))
+        numbers = numbers_in_sequence(self.columns, codes, fractions)
         table = pd.DataFrame(
             {
                 self.columns[j].name: self.columns[j].decode(
-                    codes[:, j], rng.random(len(codes)), start
+                    codes[:, j], fractions[j], start, numbers.get(j)
                 )
                 for j in self.places
             }
@@ -134,6 +137,7 @@ def encode_table(
     others.sort(
         key=lambda pair: (pair[0].kind != "category" and not pair[0].labels, len(pair[0].counts))
     )
+    find_sequence(table, [pair[0] for pair in others], [pair[1] for pair in others], least)
     columns, codes = zip(*first, *others, last, strict=True)
 
     bands = [bands_of(column, bins.get(column.name)) for column in columns]
