@@ -1,0 +1,1 @@
+"""Measures of speed, memory and quality. `make bench` runs the main ones."""

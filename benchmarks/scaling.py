@@ -1,0 +1,46 @@
+"""How a fit's time and memory grow with rows and columns, and how fast `retune` is."""
+
+import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+
+import pandas as pd
+
+from benchmarks.contender import usage
+from fairsynth_edu import FairVAE, load_dataset
+
+CASES = {"Adult": (1, 1), "10 times the rows": (10, 1), "10 times the columns": (1, 10)}
+
+
+def grown(rows: int, columns: int) -> pd.DataFrame:
+    """Adult, with its rows drawn again, or with other people's columns set beside it."""
+    adult = load_dataset("adult", split="train")
+    n = rows * len(adult)
+    parts = [
+        adult.sample(n, replace=rows > 1, random_state=i, ignore_index=True).add_suffix("_" * i)
+        for i in range(columns)
+    ]
+    return pd.concat(parts, axis=1)
+
+
+def measure(rows: int, columns: int) -> dict[str, float]:
+    """Fit, retune, then hold a million rows of Adult's width, or as many cells of a wider one."""
+    table, model = grown(rows, columns), FairVAE(target="income", sensitive="sex", random_state=0)
+    steps = {
+        "fit": lambda: model.fit(table),
+        "retune": lambda: model.retune(fairness_weight=0.5),
+        "min_ratio": lambda: model.retune(min_ratio=0.88),
+        "sample": lambda: model.sample(1_000_000 // columns),
+    }
+    figures = {}
+    for name, step in steps.items():
+        start = time.process_time()
+        step()
+        figures[f"{name}_cpu_s"] = time.process_time() - start
+    return figures | {"peak_mb": usage()[1]}
+
+
+if __name__ == "__main__":
+    with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
+        lines = {name: fresh.submit(measure, *case).result() for name, case in CASES.items()}
+    print(pd.DataFrame(lines).T.round(3).to_string())

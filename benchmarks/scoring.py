@@ -1,0 +1,49 @@
+"""The quality figures that every benchmark reports, taken from the audit."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairsynth_edu._apps.tradeoff import model_figures, table_figures
+from fairsynth_edu._audit.downstream import predict
+from fairsynth_edu._audit.models import MODELS
+from fairsynth_edu._audit.prepare import prepare
+from fairsynth_edu._audit.privacy import FAR, MOST_PROBES, MOST_RECORDS, closest
+from fairsynth_edu._audit.results import Results
+from fairsynth_edu._audit.study import Study
+
+
+def closer_to_train(study: Study) -> float:
+    """The share of synthetic rows with more cells equal to a training row's than a holdout row's.
+
+    Ties count half, and both sides have equally many rows, so 0.5 shows no leak. The audit's
+    `closer_to_original` also counts near misses between numbers; this counts exact matches only.
+    """
+    tables = {name: rows.columns for name, rows in study.with_holdout.items()}
+    n = min(len(tables["original"]), len(tables["holdout"]), MOST_RECORDS)
+    sizes = {"synthetic": min(len(tables["synthetic"]), MOST_PROBES), "original": n, "holdout": n}
+    rows = pd.concat(tables[name].sample(size, random_state=0) for name, size in sizes.items())
+    codes = FAR * np.array([pd.factorize(rows[name])[0] for name in rows], np.int32)
+    probes, *sides = np.split(codes, [sizes["synthetic"], sizes["synthetic"] + n], axis=1)
+    seen, unseen = (closest(probes, side)[0] for side in sides)
+    return float(np.mean((seen < unseen) + 0.5 * (seen == unseen)))
+
+
+def score(
+    train: pd.DataFrame, holdout: pd.DataFrame, synthetic: pd.DataFrame, **roles: Any
+) -> dict[str, float]:
+    """Parity, fidelity, privacy and two downstream models. `roles` are `audit`'s keywords."""
+    study = prepare(train, synthetic, holdout=holdout, **roles)
+    results = Results(study)
+    fidelity = results.fidelity.set_index("metric")["value"]
+    figures = {
+        "table_ratio": table_figures(results, "synthetic")["table_ratio"],
+        "positive_rate": np.nanmean(study.tables["synthetic"].outcome),
+        **{name: fidelity[name] for name in ("univariate", "bivariate", "detection_auc")},
+        "closer_to_train": closer_to_train(study),
+    }
+    for name, estimator in MODELS.items():
+        model = model_figures(study, predict(study, "synthetic", estimator))
+        figures |= {f"{name}_ratio": model["model_ratio"], f"{name}_auc": model["auc"]}
+    return figures
