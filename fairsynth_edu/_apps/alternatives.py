@@ -23,17 +23,18 @@ from .._audit.labels import Codes, Floats
 from .._audit.models import MODELS, as_matrix, encoder_for
 from .._audit.study import Rows, Study, at_most, intersect
 
-# %% ../../nbs/source/apps/50_alternatives.ipynb #f4e6fa62
+# %% ../../nbs/source/apps/50_alternatives.ipynb #b7c1ca41
 def resampled(rows: Rows, rng: np.random.Generator) -> Codes:
     """The positions of as many rows as there were, drawn so that every group has one rate."""
-    known = rows.usable
-    people = pd.DataFrame({"group": intersect(rows.groups)[0], "outcome": rows.outcome}).iloc[known]
+    people = pd.DataFrame({"group": intersect(rows.groups)[0], "outcome": rows.outcome})
+    people = people.iloc[rng.permutation(rows.usable)].sort_values(["group", "outcome"])
 
     def size(*by: str) -> Floats:
         return people.groupby(list(by)).transform("size").to_numpy(float)
 
-    weights = size("group") * size("outcome") / size("group", "outcome")
-    return rng.choice(known, len(rows), p=weights / weights.sum())
+    ladder = (size("group") * size("outcome") / size("group", "outcome")).cumsum()
+    steps = (np.arange(len(rows)) + 0.5) / len(rows) * ladder[-1]  # even steps add no noise
+    return np.asarray(people.index[np.searchsorted(ladder, steps)])
 
 # %% ../../nbs/source/apps/50_alternatives.ipynb #97115351
 @dataclass

@@ -1,0 +1,54 @@
+import numpy as np
+import pytest
+
+from fairsynth_edu import FairVAE, audit, make_biased_table, plot_tradeoff, tradeoff
+
+TABLE, HOLDOUT = (make_biased_table(2500, bias=0.3, random_state=seed) for seed in (0, 1))
+
+
+@pytest.fixture(scope="module")
+def model():
+    return FairVAE(target="hired", sensitive="sex", random_state=0).fit(TABLE)
+
+
+def test_the_sweep_buys_parity_with_accuracy(model):
+    sweep = tradeoff(model, TABLE, holdout=HOLDOUT, weights=[1, 0, 0.5])
+    line = sweep.query("method == 'FairVAE'")
+    assert line["fairness_weight"].tolist() == [0, 0.5, 1]
+    assert line["table_ratio"].is_monotonic_increasing and line["table_ratio"].iloc[-1] > 0.9
+    assert line["accuracy"].iloc[-1] < line["accuracy"].iloc[0]
+    others = sweep.set_index("method").drop("FairVAE")
+    assert others.loc["resampling", "table_ratio"] > 0.9
+    assert (others.loc[["ExponentiatedGradient", "ThresholdOptimizer"], "model_ratio"] > 0.85).all()
+    legend = [text.get_text() for text in plot_tradeoff(sweep).legends[0].texts]
+    assert legend[1:] == list(others.index) and len(others) == 6
+
+
+def test_the_originals_row_is_the_audits(model):
+    first = tradeoff(model, TABLE, holdout=HOLDOUT, weights=[1], alternatives=False).iloc[0]
+    report = audit(TABLE, holdout=HOLDOUT, target="hired", sensitive="sex")
+    logistic = report.downstream.query("model == 'logistic' and inputs == 'with sensitive'")
+    figures = logistic.set_index("metric")["value"]
+    assert first["model_ratio"] == pytest.approx(figures["demographic_parity_ratio"])
+    assert first["auc"] == pytest.approx(figures["auc"])
+
+
+def test_an_alternative_that_cannot_run_is_blank_with_a_reason():
+    table = TABLE.head(600).copy()
+    table.loc[:39, ["sex", "hired"]] = "Other", 0
+    model = FairVAE(target="hired", sensitive="sex", max_epochs=2, random_state=0).fit(table)
+    with pytest.warns(UserWarning, match="ThresholdOptimizer was not measured"):
+        sweep = tradeoff(model, table, holdout=HOLDOUT, weights=[1]).set_index("method")
+    assert np.isnan(sweep.loc["ThresholdOptimizer", "accuracy"])
+    assert sweep.loc["CorrelationRemover", "accuracy"] > 0.6
+
+
+def test_mistakes_are_named(model):
+    with pytest.raises(TypeError, match="fitted FairVAE"):
+        tradeoff(TABLE, TABLE, holdout=HOLDOUT)
+    with pytest.raises(ValueError, match="list of numbers"):
+        tradeoff(model, TABLE, holdout=HOLDOUT, weights=0.5)
+    with pytest.raises(TypeError, match="holdout must be"):
+        tradeoff(model, TABLE, holdout=None)
+    with pytest.raises(ValueError, match="what tradeoff"):
+        plot_tradeoff(TABLE)
