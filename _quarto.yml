@@ -1,17 +1,67 @@
+# `make docs` turns each notebook under nbs/ into a .qmd page of the same name, then renders these.
 project:
   type: website
+  render: ["**/*.qmd"]
+  resources: [guides/example_report.html]
 
 format:
   html:
     # Other themes and MathJax load files from outside hosts.
-    theme: default
+    theme: [default, site/theme.scss]
     html-math-method: mathml
+    syntax-highlighting: a11y
+    include-after-body: site/keyboard.html
     toc: true
+    lang: en
 
 website:
+  title: fairsynth_edu
+  favicon: site/icon.svg
+  page-navigation: true
+  search: true
   navbar:
-    search: true
+    background: light
+    left:
+      - { text: Lessons, href: lessons/01_bias.qmd }
+      - { text: Guides, href: guides/your_table.qmd }
+      - { text: Reference, href: reference/api.qmd }
+      - { text: Evidence, href: paper/paper.qmd }
+      - { text: How it works, href: source/index.qmd }
   sidebar:
-    style: floating
-
-metadata-files: [nbdev.yml, sidebar.yml]
+    - title: Lessons
+      contents: lessons/*.qmd
+    - title: Guides
+      contents:
+        - guides/your_table.qmd
+        - guides/other_tools.qmd
+        - guides/decisions.qmd
+        - guides/penalty.qmd
+        - guides/teach.qmd
+        - { text: An example report, href: guides/example_report.html }
+    - title: Reference
+      contents:
+        - reference/api.qmd
+        - reference/commands.qmd
+        - reference/model.qmd
+        - reference/audit.qmd
+        - reference/widgets.qmd
+        - reference/files.qmd
+        - reference/columns.qmd
+        - reference/settings.qmd
+        - reference/datasets.qmd
+        - reference/limits.qmd
+        - reference/glossary.qmd
+    - title: Evidence
+      contents:
+        - paper/paper.qmd
+        - paper/benchmark.qmd
+    - title: How it works
+      collapse-level: 1
+      contents:
+        - source/index.qmd
+        - { section: The model, contents: source/synth/*.qmd }
+        - { section: The audit, contents: source/audit/*.qmd }
+        - { section: Data and files, contents: source/data/*.qmd }
+        - { section: Reports and figures, contents: source/report/*.qmd }
+        - { section: "Widgets, course and commands", contents: source/apps/*.qmd }
+        - contributing.qmd

@@ -1,0 +1,87 @@
+"""Turn an executed notebook into a Quarto page.
+
+Quarto can read notebooks itself, but any HTML output then makes it load scripts from other hosts.
+"""
+
+import base64
+import html
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import nbformat
+import yaml
+
+DIRECTIVE = re.compile(r"(?m)^#\| *([\w-]+):? *(.*)\n?")
+HEADING = re.compile(r"\A# (.+)\n+(?:> ?((?:.+\n?)+))?")
+
+
+def front_matter(**fields: object) -> str:
+    return f"---\n{yaml.safe_dump(fields, allow_unicode=True)}---\n"
+
+
+def fenced(text: str, kind: str) -> str:
+    """A block whose fence is longer than any run of backticks inside it."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}{kind}\n{text.rstrip()}\n{fence}"
+
+
+def shown(output: Any, alt: str, picture: Path) -> str:
+    """One output as Markdown. A PNG is written to `picture`."""
+    data = output.get("data", {"text/plain": output.get("text", "")})
+    if "text/html" in data:
+        return fenced(f'<div class="output" tabindex="0">{data["text/html"]}</div>', "{=html}")
+    if "image/png" in data:
+        if not alt:
+            raise ValueError(f"The cell that draws {picture} needs a '#| fig-alt:' line.")
+        picture.write_bytes(base64.b64decode(data["image/png"]))
+        image = f'<img class="plot" src="{picture.name}" alt="{html.escape(alt)}">'
+        return fenced(image, "{=html}")
+    if "text/markdown" in data:
+        return str(data["text/markdown"])
+    if output.get("name") == "stderr":  # warnings and progress bars hold the builder's paths
+        return ""
+    text = html.escape(data["text/plain"].rstrip())
+    return fenced(f'<pre class="output" tabindex="0">{text}</pre>', "{=html}")
+
+
+def code_blocks(cell: Any, stem: Path) -> Iterator[str]:
+    """A code cell and its outputs, as its directives ask."""
+    options, code = dict(DIRECTIVE.findall(cell.source)), DIRECTIVE.sub("", cell.source)
+    if "hide" in options or not code.strip():
+        return
+    exported = "export" in options or "exports" in options
+    summary = options.get("code-summary", "Code" if options.get("code-fold") else "")
+    if exported and code.startswith(("import ", "from ")):
+        summary = "Imports"
+    block = fenced(code, "{.python .exported}" if exported else "python")
+    if options.get("echo") != "false":
+        yield (
+            f"<details><summary>{summary}</summary>\n\n{block}\n\n</details>" if summary else block
+        )
+    if options.get("output") != "false":
+        alt = options.get("fig-alt", "").strip('"')
+        for number, output in enumerate(cell.outputs):
+            yield shown(output, alt, stem.with_name(f"{stem.name}_{number}.png"))
+
+
+def write_page(source: Path, page: Path, note: str = "") -> None:
+    """Write the page, with `note` under its title."""
+    plain = json.loads(source.read_text(encoding="utf-8"))
+    cells = nbformat.v4.to_notebook(plain).cells
+    heading = HEADING.match(cells[0].source)
+    if heading is None:
+        raise ValueError(f"{source} must open with a title.")
+    cells[0].source = cells[0].source[heading.end() :]
+    summary = " ".join((heading[2] or "").replace("\n>", " ").split())
+    number = page.stem.partition("_")[0]
+    order = {"order": int(number)} if number.isdigit() else {}
+    blocks = [front_matter(title=heading[1], subtitle=summary, **order), note]
+    for i, cell in enumerate(cells):
+        if cell.cell_type == "code":
+            blocks += code_blocks(cell, page.with_name(f"{page.stem}_{i}"))
+        else:
+            blocks.append(re.sub(r"(\]\([\w./]+)\.ipynb", r"\1.qmd", cell.source))
+    page.write_text("\n\n".join(filter(None, blocks)) + "\n", encoding="utf-8")

@@ -1,0 +1,82 @@
+"""Write the reference for every public name and command, from the code itself."""
+
+import inspect
+import io
+import re
+import textwrap
+from collections.abc import Iterator
+from contextlib import redirect_stdout, suppress
+from importlib import import_module
+from typing import Any
+
+from fairsynth_edu._apps.cli import COMMANDS, parse
+from tools.notebook_page import fenced, front_matter
+
+MODULES = ["fairsynth_edu", "fairsynth_edu.widgets", "fairsynth_edu.course"]
+LISTS = ("Parameters", "Attributes", "Returns", "Raises")
+
+
+def public_names() -> Iterator[tuple[str, Any]]:
+    """Every public function and class, each class followed by its own methods and properties."""
+    for module in map(import_module, MODULES):
+        for name in module.__all__:
+            item = getattr(module, name)
+            yield f"{module.__name__}.{name}", item
+            members = vars(item) if inspect.isclass(item) else {}
+            for member in members:
+                if not member.startswith("_") and not member.endswith("_request"):
+                    yield f"{module.__name__}.{name}.{member}", getattr(item, member)
+
+
+def call_of(item: Any) -> str:
+    """The parameters and their defaults, without annotations; nothing for a property."""
+    if not callable(item):
+        return ""
+    parameters = inspect.signature(item).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare))
+
+
+def as_markdown(docstring: str) -> str:
+    """A NumPy-style docstring, with its parameters as a definition list."""
+    opening, *rest = re.split(r"(?m)^(\w+)\n-{3,}\n", docstring)
+    blocks = [opening]
+    for title, body in zip(rest[::2], rest[1::2], strict=True):
+        blocks.append(f"**{title}**")
+        if title not in LISTS:
+            code = re.sub(r" *# doctest:.*", "", body)
+            blocks.append(fenced(code, "python") if title == "Examples" else body)
+            continue
+        for term, text in re.findall(r"(?m)^(\S.*)\n?((?: +.*\n?)*)", body):
+            name, _, kind = term.partition(" : ")
+            blocks.append(f"`{name}` {kind}" + (f"\n: {' '.join(text.split())}" if text else ""))
+    return "\n\n".join(blocks)
+
+
+def api_page() -> str:
+    blocks = [front_matter(title="Python", subtitle="Every public name. Any other may change.")]
+    for path, item in public_names():
+        name = path.removeprefix("fairsynth_edu.")
+        level = "##" if path.rpartition(".")[0] in MODULES else "###"
+        blocks.append(f"{level} `{name}` {{#{name.replace('.', '-')}}}")
+        if call := call_of(item):
+            lines = textwrap.fill(name + call, 80, subsequent_indent="    ", break_on_hyphens=False)
+            blocks.append(fenced(lines, "python"))
+        blocks.append(as_markdown(inspect.getdoc(item) or ""))
+    return "\n\n".join(blocks)
+
+
+def help_of(command: str) -> str:
+    with redirect_stdout(io.StringIO()) as text, suppress(SystemExit):
+        parse([command, "--help"])
+    return text.getvalue()
+
+
+def commands_page() -> str:
+    blocks = [
+        front_matter(title="Commands", subtitle="What `fairsynth-edu` does from a shell."),
+        "An error is printed in words, with exit status 1; a wrong flag gives status 2.",
+    ]
+    for command in COMMANDS:
+        blocks += [f"## `{command}`", fenced(help_of(command), "{.default}")]
+    return "\n\n".join(blocks)
