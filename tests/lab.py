@@ -11,7 +11,7 @@ from contextlib import contextmanager
 import nbformat
 from playwright.sync_api import expect
 
-PATIENCE = 180_000  # milliseconds
+PATIENCE = 120_000  # milliseconds
 KERNEL = "window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel"
 SETTINGS = {
     "labconfig/page_config.json": {
@@ -73,18 +73,20 @@ def run_all(page, address):
     page.goto(address)
     page.wait_for_function(f"{KERNEL}?.status === 'idle'")
     page.evaluate("jupyterapp.commands.execute('notebook:run-all-cells')")
-    outputs = page.locator(".jp-Notebook .jp-OutputArea-output")
-    assert not page.locator(".jp-Notebook .ansi-red-fg").all_inner_texts(), (
-        outputs.last.inner_text()
-    )
-    return outputs
+    page.wait_for_function(f"{KERNEL}.status === 'idle'", timeout=PATIENCE)
+    cells = page.evaluate("jupyterapp.shell.currentWidget.model.toJSON().cells")
+    code = [cell for cell in cells if cell["cell_type"] == "code" and cell["source"].strip()]
+    errors = [out for cell in code for out in cell["outputs"] if out["output_type"] == "error"]
+    assert not errors, errors[0]["evalue"]
+    assert all(cell["execution_count"] for cell in code)
+    return page.locator(".jp-Notebook .jp-OutputArea-output")
 
 
 @contextmanager
 def picture_changes(widget):
     """Require the block to give this widget a new picture, and no error."""
     picture = widget.locator("img.widget-image").first
-    before = picture.get_attribute("src")
+    before = picture.get_attribute("src", timeout=PATIENCE)
     yield
     expect(picture).not_to_have_attribute("src", before, timeout=PATIENCE)
     expect(widget.get_by_role("alert")).to_have_count(0)

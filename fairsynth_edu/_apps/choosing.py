@@ -14,11 +14,11 @@ import ipywidgets as ui
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from .controls import SNUG, TickBoxes, labelled
+from .controls import ROW_OF_WIDGETS, SNUG, TickBoxes, labelled
 from .panels import intro_html
 from .._audit.labels import countable
 from .._audit.outcomes import labels_in
-from .._data.groups import MOST_CODES, label_of, label_rows
+from .._data.groups import MOST_CODES, band_labels, label_of, label_rows
 
 # %% ../../nbs/source/apps/24_choosing.ipynb #10103e2a
 def typed_numbers(text: str, what: str) -> list[float]:
@@ -54,6 +54,9 @@ class Choosing(ui.VBox):  # type: ignore[misc]
         texts = [text for text, _ in options]
         self.sensitive = TickBoxes("Sensitive columns: the groups to compare", texts)
         self.favourable, self.bands = ui.VBox(), ui.VBox()
+        self.amount = self.number_box("Favourable: this amount", "")
+        self.side = ui.Dropdown(options=["more", "less"], layout=SNUG, **labelled("or"))
+        self.side.observe(changed, "value")
         self.labels: list[str] = []
         self.cuts: dict[Hashable, ui.Text] = {}
         self.target.observe(self.ask_favourable, "value")
@@ -61,7 +64,7 @@ class Choosing(ui.VBox):  # type: ignore[misc]
         super().__init__([self.target, self.favourable, self.sensitive, self.bands])
 
     def number_box(self, label: str, text: str, **more: str) -> ui.Text:
-        layout = {"width": "34em", "max_width": "98%"}
+        layout = {"width": "26em", "max_width": "98%"}
         box = ui.Text(text, layout=layout, **labelled(label), **more)
         box.observe(self.changed, "value")
         return box
@@ -70,7 +73,8 @@ class Choosing(ui.VBox):  # type: ignore[misc]
         column = self.table[self.names[self.target.value]]
         self.labels = [] if is_amount(column) else labels_in(label_rows(countable(column)))
         if is_amount(column):
-            question = self.number_box("Favourable: this much or more", usual_cut(column))
+            self.amount.value = usual_cut(column)
+            question = ui.HBox([self.amount, self.side], layout=ROW_OF_WIDGETS)
         elif 2 <= len(self.labels) <= MOST_CODES:
             question = TickBoxes("Favourable: the values that a person would want", self.labels)
             question.observe(self.changed, "value")
@@ -95,26 +99,27 @@ class Choosing(ui.VBox):  # type: ignore[misc]
     def ticked(self) -> list[Hashable]:
         return [self.names[position] for position in self.sensitive.value]
 
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self, target: Hashable) -> dict[str, Any]:
         [question] = self.favourable.children
         if isinstance(question, TickBoxes):
             if not 0 < len(question.value) < len(self.labels):
                 raise ValueError("Tick the target's favourable values: at least one, but not all.")
             return {"pos_label": [self.labels[position] for position in question.value]}
-        if not isinstance(question, ui.Text):
+        if isinstance(question, ui.HTML):
             raise ValueError("That column cannot be the target. Choose another.")
-        threshold, *others = typed_numbers(question.value, "The box for the favourable amount")
-        if others:
-            raise ValueError(
-                f"The favourable amount is one number, such as 2.5, not {question.value!r}."
-            )
-        return {"threshold": threshold}
+        cuts = typed_numbers(typed := self.amount.value, "The box for the favourable amount")
+        if len(cuts) > 1:
+            raise ValueError(f"The favourable amount is one number, such as 2.5, not {typed!r}.")
+        if self.side.value == "more":
+            return {"threshold": cuts[0]}
+        return {"pos_label": band_labels(cuts)[0], "bins": {target: cuts}}
 
     def settings(self) -> dict[str, Any]:
         """The choices, as arguments of `audit`."""
         if self.target.value is None:
             raise ValueError("Choose a target first.")
-        outcome = self.outcome()
+        target = self.names[self.target.value]
+        outcome = self.outcome(target)
         if not self.ticked():
             raise ValueError("Tick at least one sensitive column.")
         bins = {
@@ -123,5 +128,5 @@ class Choosing(ui.VBox):  # type: ignore[misc]
             if name in self.ticked()
             and (box.value.strip() or self.table[name].nunique() > MOST_CODES)
         }
-        target = self.names[self.target.value]
+        bins |= outcome.pop("bins", {})
         return {"target": target, "sensitive": self.ticked(), "bins": bins, **outcome}

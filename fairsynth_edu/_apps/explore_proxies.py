@@ -85,12 +85,12 @@ class Hiding:
         before, after = (group_rates(rows, study.min_group_size) for rows in (seeing, blind))
         sentence = (
             f"{describe_recovery(aucs, attribute, fact)} A model given only those columns has "
-            f"{describe_ratio(after, parity_ratio(study, blind))}; given the whole table, "
+            f"{describe_ratio(after, parity_ratio(study, blind))}; given all the original columns, "
             f"{describe_ratio(before, parity_ratio(study, seeing))}. "
             f"{describe_quality(blind, 'The first')}"
         )
-        rates = {"whole table": before, "columns left": after}
-        title, scale = "Whom a model selects, given the…", "Share of real rows selected"
+        rates = {"given all": before, "given what is left": after}
+        title, scale = "Whom a model selects", "Share of real rows selected"
         return [
             draw_recovery(aucs, fact, self.added),
             draw_compared(rates, [GREY, GREEN], title, scale, room_for(before)),
@@ -152,7 +152,6 @@ def explore_proxies(
             strength(0.7, 0.9, 1),
             Menu("Also drop", presets, names=[listed(names) or "nothing" for names in presets]),
         ],
-        intro=f"Models here never see {listed(study.sensitive)}. Drop more columns until the group "
-        "is hidden. Then add a proxy: a yes-or-no column that matches the group by chance at "
-        "strength 0.5, and always at 1.",
+        intro=f"Does dropping {listed(study.sensitive)} hide it? Drop more columns, or add a "
+        "proxy: a yes-or-no column that matches the group by chance at 0.5, and always at 1.",
     )

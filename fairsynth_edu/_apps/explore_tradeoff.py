@@ -18,6 +18,7 @@ from .subsets import grouped_by, set_aside
 from .tradeoff import model_figures, table_figures
 from .views import View
 from .._audit.downstream import MOST_TRAINING_ROWS, predict
+from .._audit.fidelity import UNINTENDED
 from .._audit.models import MODELS
 from .._audit.parity import group_rates
 from .._audit.prepare import prepare
@@ -32,8 +33,8 @@ from .._report.weight_cards import describe_weight, draw_sweep
 if TYPE_CHECKING:
     from fairsynth_edu._synth.model import FairVAE
 
-# %% ../../nbs/source/apps/21_tradeoff.ipynb #2026c77c
-WEIGHTS = (0, 0.2, 0.4, 0.6, 0.8, 1, 2)
+# %% ../../nbs/source/apps/21_tradeoff.ipynb #892a2f7f
+WEIGHTS = (0, 0.2, 0.4, 0.6, 0.8, 1, 1.2)
 
 
 class Sweep:
@@ -59,6 +60,9 @@ class Sweep:
             joint = grouped_by(measured, study.sensitive)
             self.rates[name] = group_rates(joint, study.min_group_size)
         self.real, self.lines = pd.Series(lines[0]), pd.DataFrame(lines[1:], list(WEIGHTS))
+        pairs = results.associations[results.associations["kind"] != UNINTENDED]
+        overlaps = pairs.groupby("table")["overlap"].mean()
+        self.lines["target_pairs"] = overlaps.reindex(list(samples)).to_numpy()
         self.scale = f"Share for whom {study.favourable}"
 
     def at(self, weight: float) -> "FairVAE":

@@ -15,7 +15,7 @@ import pandas as pd
 from .._audit.parity import group_gaps
 from .._audit.study import JOIN, Rows, Sources, Study, intersect
 
-# %% ../../nbs/source/apps/15_subsets.ipynb #acb8212e
+# %% ../../nbs/source/apps/15_subsets.ipynb #6d31046b
 def attribute_choices(study: Study) -> dict[str, list[str]]:
     """Each sensitive column alone, and then all of them together."""
     return {name: [name] for name in study.sensitive} | {

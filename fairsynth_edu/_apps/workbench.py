@@ -15,7 +15,7 @@ import pandas as pd
 from IPython.display import HTML
 
 from .choosing import Choosing
-from .controls import labelled
+from .controls import FOR_KEYBOARDS, labelled
 from .explore_tradeoff import INTRO, Sweep, weight_slider
 from .fitting import Job, Progress, fit_model
 from .opening import Opening
@@ -83,12 +83,13 @@ class Fitted(ui.VBox):  # type: ignore[misc]
         audit(self.table, named, **self.settings).to_html(path)
         return f"the audit of {len(synthetic):,} rows, made at weight {self.weight:g},"
 
-# %% ../../nbs/source/apps/26_workbench.ipynb #d9f379a5
+# %% ../../nbs/source/apps/26_workbench.ipynb #bd71ce50
 class Workbench(ui.VBox):  # type: ignore[misc]
     def __init__(self) -> None:
         self.opening, self.job = Opening(self.opened), Job("Fit the model", self.fit)
         self.choices, self.results = ui.VBox(), ui.VBox()
-        super().__init__([heading("1. Open a table"), self.opening, self.choices, self.results])
+        steps = [heading("1. Open a table"), self.opening, self.choices, self.results]
+        super().__init__([*steps, ui.HTML(FOR_KEYBOARDS)])
 
     def opened(self, table: pd.DataFrame | None) -> None:
         self.changed()
@@ -110,7 +111,9 @@ class Workbench(ui.VBox):  # type: ignore[misc]
         settings = self.choosing.settings()
         prepare(self.choosing.table, **settings)  # a mistake shows before anything slow starts
         table, holdout = set_aside(self.choosing.table, SEED)
-        roles = {name: settings[name] for name in ("target", "sensitive", "bins")}
+        target, sensitive, bins = (settings[name] for name in ("target", "sensitive", "bins"))
+        bands = {name: cuts for name, cuts in bins.items() if name != target}
+        roles = {"target": target, "sensitive": sensitive, "bins": bands}
         if repr(roles) not in self.models:
             self.models = {repr(roles): fit_model(table, report, random_state=SEED, **roles)}
         settings |= {"holdout": holdout, "random_state": SEED}

@@ -10,6 +10,7 @@ __all__ = ['MOST_LINES', 'wrapped', 'new_card', 'dots_card', 'room_for', 'rates_
 from collections.abc import Mapping
 from textwrap import wrap
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -53,6 +54,9 @@ def dots_card(
     if len(colours) > 1:
         add_legend(figure, dict(colours))
     written = percent if top else decimal
+    if len(dots) <= 8:  # room to write each value beside its dot
+        for x, y in np.asarray(axes.collections[-1].get_offsets()) if axes.collections else ():
+            axes.annotate(written(x), (x, y), (0, 5), "data", "offset points", ha="center", size=8)
     values = [
         f"{line}{f', {table}' * (len(colours) > 1)}: {written(value)}"
         for line, table, value in zip(dots["line"], dots["table"], dots["value"], strict=True)

@@ -14,7 +14,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
 from .._audit.study import JOIN
-from .._audit.wording import decimal, percent
+from .._audit.wording import decimal, lines_of, percent
 from .cards import new_card, wrapped
 from .figures import GREEN, INK, PINK
 
@@ -27,10 +27,11 @@ def draw_grid(
     rates: pd.DataFrame, pair: Sequence[str], levels: Sequence[Sequence[str]], title: str
 ) -> Figure:
     """`rates` holds the pair's groups and their intersections; `levels` are those to show."""
-    found = rates.set_index(["attribute", "group"])
+    found = {(line["attribute"], line["group"]): line for line in lines_of(rates)}
     across, down = ([*names, None] for names in levels)
     first = rates[rates["attribute"] == pair[0]].dropna(subset="selection_rate")
     overall = np.average(first["selection_rate"], weights=first["count"])
+    found["", ""] = {"selection_rate": overall, "count": first["count"].sum(), "small": False}
     scale = "Pink: below overall. Green: above."
     figure, axes = new_card(title, scale, max(3.0, 1.3 + 0.4 * len(down)))
     shades, words = np.full((len(down), len(across)), np.nan), []
@@ -38,13 +39,10 @@ def draw_grid(
         cell = dict(zip(pair, (across[column], down[row]), strict=True))
         named = {name: group for name, group in cell.items() if group is not None}
         key = JOIN.join(named), JOIN.join(named.values())
-        rate, count, small = overall, first["count"].sum(), False
-        if named:
-            line = found.reindex([key]).iloc[0]
-            rate, count, small = line["selection_rate"], line["count"], line["small"]
-        if np.isnan(rate):
+        if key not in found or not found[key]["count"]:
             axes.text(column, row, "nobody", ha="center", va="center", size=8, color=INK)
             continue
+        rate, count, small = (found[key][name] for name in ("selection_rate", "count", "small"))
         shades[row, column] = np.nan if small else rate - overall
         weight = "normal" if len(named) == 2 else "bold"
         axes.text(column, row, f"{rate:.0%}", ha="center", va="bottom", size=10, weight=weight)
@@ -65,8 +63,8 @@ def draw_grid(
     figure.set_label(f"{title}. {'; '.join(words)}.")
     return figure
 
-# %% ../../nbs/source/report/62_grid_cards.ipynb #17eb1f5b
-def describe_grid(ratios: pd.DataFrame) -> str:
+# %% ../../nbs/source/report/62_grid_cards.ipynb #ee385bce
+def describe_grid(ratios: pd.DataFrame, rates: pd.DataFrame) -> str:
     """The ratios of the two attributes and of their intersection, which comes last."""
     first, second, both = (line for _, line in ratios.iterrows())
     sentence = (
@@ -77,6 +75,9 @@ def describe_grid(ratios: pd.DataFrame) -> str:
     if np.isnan(both["value"]):
         return sentence
     luck = "more than" if both["value"] < both["chance"] else "no more than"
+    cells = rates[(rates["attribute"] == both["attribute"]) & ~rates["small"]]
+    lowest = cells.sort_values("selection_rate").iloc[0]
+    sentence += f" Lowest is {lowest['group']}, at {percent(lowest['selection_rate'])}."
     return (
         f"{sentence} Equal groups of these sizes stay above {decimal(both['chance'])} in 19 "
         f"samples of 20, so the combinations differ by {luck} chance explains."
