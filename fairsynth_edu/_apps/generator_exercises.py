@@ -6,9 +6,8 @@
 __all__ = ['column_distance', 'unseen_pairs', 'given_group', 'try_penalty', 'judge_range', 'try_ranges', 'widest_gap',
            'tolerant_gap', 'least_change']
 
-# %% ../../nbs/source/apps/36_generator_exercises.ipynb #a4ea052a
+# %% ../../nbs/source/apps/36_generator_exercises.ipynb #a67685b2
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -17,7 +16,7 @@ import pandas as pd
 from .course_data import Material
 from .feedback import Feedback, Stop, attempt, first_fault, hint, judge, right
 
-# %% ../../nbs/source/apps/36_generator_exercises.ipynb #b1ec491d
+# %% ../../nbs/source/apps/36_generator_exercises.ipynb #0496ebad
 def column_distance(data: Material, answer: Any) -> Feedback:
     real = data.original[data.sensitive[0]]
     fake = real[real != real.value_counts().idxmin()]  # a generator that forgot a group
@@ -80,19 +79,15 @@ def given_group(data: Material, answer: Any) -> Feedback:
         "more synthetic rows add no knowledge about the world."
     )
 
-# %% ../../nbs/source/apps/36_generator_exercises.ipynb #00b3ec90
+# %% ../../nbs/source/apps/36_generator_exercises.ipynb #3214d390
 def try_penalty(penalty: Any, rates: list[float]) -> float:
-    """A penalty's value where group i has i + 2 rows, whose mean chance is rates[i]."""
-    torch = import_module("torch")
-    groups = np.repeat(np.arange(len(rates)), np.arange(len(rates)) + 2)
-    chance = np.concatenate(
-        [r + min(r, 1 - r) * np.linspace(-0.5, 0.5, i + 2) for i, r in enumerate(rates)]
-    )
-    probabilities = torch.tensor(np.c_[1 - chance, chance], requires_grad=True)
-    loss = attempt(penalty, probabilities, torch.tensor(groups))
-    if isinstance(loss, torch.Tensor) and loss.numel() != 1:
+    """A penalty's value for groups with these mean chances."""
+    from fairsynth_edu._synth.penalty_trial import trial_rows
+
+    loss = attempt(penalty, *trial_rows(rates))
+    if hasattr(loss, "numel") and loss.numel() != 1:
         raise Stop(hint(f"That gives {loss.numel()} numbers. Use column 1 only, and return one."))
-    if not (isinstance(loss, torch.Tensor) and loss.requires_grad):
+    if not getattr(loss, "requires_grad", False):
         raise Stop(
             hint(
                 "Your result has no gradient, so training cannot follow it. Stay in torch: "
@@ -152,9 +147,8 @@ def least_change(data: Material, answer: Any) -> Feedback:
     mistakes = {
         "That counts those who gain, or those who lose. Count both.": expected / 2,
         "The groups differ in size. Weigh each one's move by its share of the rows.": moves.sum(),
-        "Weigh each group's move by its share of the rows, not equally.": moves.mean(),
         "Gains and losses cancel. Take abs() before you add.": 0.0,
-        "The groups meet at the overall rate, not halfway between their rates.": (
+        "The groups meet at the overall rate, not halfway, and weigh by their shares, not equally.": (
             shares * (rates - rates.mean()).abs()
         ).sum(),
     }

@@ -69,7 +69,8 @@ def precision(data: Material, answer: Any) -> Feedback:
 
 
 def unique_rows(data: Material, answer: Any) -> Feedback:
-    known = data.original.drop(columns=data.target).iloc[:, :3]
+    everyday = data.original.loc[:, data.original.nunique() <= 100]
+    known = everyday.drop(columns=data.target).iloc[:, :3]
     alone = ~known.duplicated(keep=False)
     mistakes = {
         "That counts the first row of every repeated set as unique. Use keep=False.": (
@@ -126,13 +127,12 @@ def best_case(data: Material, answer: Any) -> Feedback:
         "That is the end furthest from parity. Take the other.": ratio["low"],
         "That is the line for the difference. Find the ratio's.": gap["high"],
     }
-    side = "under 0.8, so luck does not explain" if ratio["high"] < 0.8 else "so luck may explain"
+    reply = "noise does not explain the gap" if ratio["high"] < 1 else "the manager may be right"
     return judge(
         answer,
         ratio["high"],
         mistakes,
-        praise=f"The ratio could be as high as {ratio['high']:.2f}, {side} an estimate below "
-        "that line.",
+        praise=f"At its most generous the ratio is {ratio['high']:.2f}, so {reply}.",
         nudge="Audit course.original, and find demographic_parity_ratio in the report's summary.",
     )
 

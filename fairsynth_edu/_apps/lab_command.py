@@ -44,8 +44,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    if arguments.port is not None and not 0 < arguments.port < 2**16:
-        raise ValueError(f"--port {arguments.port} must be from 1 to 65535.")
+    if arguments.port is not None and not 0 <= arguments.port < 2**16:
+        raise ValueError(f"--port {arguments.port} must be from 1 to 65535, or 0 for any.")
     folder = choose_folder(arguments.folder)
     options = [
         f"--ServerApp.root_dir={folder}",

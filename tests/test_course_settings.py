@@ -1,0 +1,175 @@
+"""`settings.ini`: however it is typed, it gives the same course, or an error that names the key."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from fairsynth_edu import load_dataset, make_biased_table
+from fairsynth_edu.course import Course
+
+# Every later release must open this file. Add new formats beside it; never edit it.
+FORMAT_1 = """\
+[course]
+format = 1
+title = Hiring, 100% checked
+data = data/applicants.csv
+target = test_score
+sensitive = experience, sex
+pos_label =
+threshold = 60
+bins = experience: 8, 12
+drop = club
+seed = 3
+rows = 250
+"""
+OWN = "[course]\ndata = data/applicants.csv\ntarget = hired\nsensitive = sex\npos_label = yes\n"
+
+
+@pytest.fixture
+def table():
+    rows = make_biased_table(400, random_state=0)
+    return rows.assign(hired=rows["hired"].map({1: "yes", 0: "no"}))
+
+
+@pytest.fixture
+def load(tmp_path, table):
+    def load(text, rows=table, encoding="utf-8"):
+        (tmp_path / "data").mkdir(exist_ok=True)
+        rows.to_csv(tmp_path / "data" / "applicants.csv", index=False)
+        (tmp_path / "settings.ini").write_bytes(text.encode(encoding))
+        return Course(tmp_path / "settings.ini")
+
+    return load
+
+
+def test_format_1_still_opens(load, table):
+    course = load(FORMAT_1)
+    assert (course.title, course.seed) == ("Hiring, 100% checked", 3)
+    assert (course.target, course.pos_label) == ("test_score", "60 or more")
+    assert course.sensitive == ["experience", "sex"]
+    assert (len(course.original), len(course.holdout)) == (250, 120)
+    assert list(course.original) == list(table.drop(columns="club"))
+    assert set(course.original["experience"]) == {"up to 8", "over 8 to 12", "over 12"}
+    held = table.sample(frac=0.3, random_state=3)
+    assert (course.holdout["test_score"] == "60 or more").sum() == (held["test_score"] >= 60).sum()
+
+
+TYPED = {
+    "byte order mark and Windows line ends": "\ufeff" + OWN.replace("\n", "\r\n"),
+    "no heading": OWN.removeprefix("[course]\n"),
+    "another heading": OWN.replace("[course]", "[DEFAULT]  # ours"),
+    "indented": OWN.replace("\ns", "\n    s").replace("\nt", "\n\tt"),
+    "colons": OWN.replace(" =", ":"),
+    "capitals": OWN.upper().replace("DATA/APPLICANTS.CSV", "data/applicants.csv"),
+    "quotes": OWN.replace("= ", '= "').replace("\n", '"\n').replace(']"', "]"),
+    "curly quotes": OWN.replace("yes", "“yes”").replace("hired", "\u2018hired\u2019"),
+    "a Python list": OWN.replace("sex", "['sex']"),
+    "a trailing comma": OWN.replace("sex", "sex,"),
+    "comments": OWN.replace("yes", "yes  # it's the good one").replace("sex", "sex ; or race"),
+    "empty keys": OWN + "bins =   # none\ndrop = ''\nthreshold=\n",
+    "a Windows path": OWN.replace("data/", ".\\data\\"),
+    "thousands": OWN + "rows = 10,000\n",
+    "all rows": OWN + "rows = All\n",
+}
+
+
+@pytest.mark.parametrize("text", TYPED.values(), ids=TYPED)
+def test_typing_changes_nothing(load, text):
+    clean, typed = load(OWN), load(text)
+    assert repr(typed) == repr(clean)
+    pd.testing.assert_frame_equal(typed.original, clean.original)
+
+
+@pytest.mark.parametrize("bins", ["age: 25, 60", "Age=25,60", "age: 25 60", "{'age': [25, 60]}"])
+def test_ways_to_write_bins(load, bins):
+    ages = load(f"data = german_credit\nbins = {bins}").holdout["age"]
+    real = load_dataset("german_credit", split="test")["age"]
+    assert (ages == "over 25 to 60").tolist() == real.between(26, 60).tolist()
+
+
+MISTAKES = [
+    (OWN.replace("hired", "hird"), r"target = hird.*Choose from: sex, race"),
+    (OWN.replace("hired", ""), "target is empty"),
+    (OWN.replace("hired", "hired, club"), "target = .*one column"),
+    (OWN.replace("= sex", "= gender"), "sensitive = gender"),
+    (OWN.replace("= sex", "= hired"), "sensitive = hired.*is the target"),
+    (OWN.replace("= sex", "= test_score"), "sensitive = test_score.*bins = test_score: "),
+    (OWN.replace("= sex", "= test_score\nbins = test_score: 1"), "sensitive = .*two groups"),
+    (OWN.replace("yes", "Y"), "pos_label = Y.*no, yes"),
+    (OWN.replace("yes", ""), "pos_label is empty"),
+    (OWN.replace("yes", "yes, no"), "pos_label = .*same side"),
+    (OWN.replace("applicants", "aplicants"), "data = .*no file"),
+    (OWN + "threshold = 1", "threshold = 1.*empty the other"),
+    (OWN.replace("pos_label = yes", "threshold = 1"), "threshold = 1.*holds text"),
+    (OWN.replace("pos_label = yes", "threshold = 1,5"), "threshold = 1,5.*not a number"),
+    (OWN + "bins = 25", "bins = 25.*column's name"),
+    (OWN + "bins = club: 25", "bins = club.*not a column of numbers"),
+    (OWN + "bins = experience: 9, 5", "bins = .*must rise"),
+    (OWN + "drop = sex", "drop = sex"),
+    (OWN + "drop = race, club, degree, experience", "data = .*two more columns"),
+    (OWN + "seed = -1", "seed = -1"),
+    (OWN + "rows = 50", "rows = 50"),
+    (OWN + "rows = 2.500", "rows = 2.500"),
+    (OWN + "format = 2\nnew_key = 1", "format = 2.*Upgrade"),
+    (OWN + "sensitve = race", "sensitve is not a setting. Did you mean sensitive"),
+    (OWN + "Target = club", "target is set twice"),
+    (OWN + "rows 300", "line 6 reads 'rows 300'"),
+    ("data = german_credit\ntarget = income", "target = income.*credit_risk"),
+]
+
+
+@pytest.mark.parametrize(("text", "message"), MISTAKES)
+def test_a_mistake_names_its_key(load, text, message):
+    with pytest.raises(ValueError, match=rf"settings\.ini: {message}"):
+        load(text)
+
+
+def test_another_encoding_is_named(load):
+    with pytest.raises(ValueError, match="Save it again as UTF-8"):
+        load(OWN, encoding="utf-16")
+
+
+def test_one_line_changes_the_data_set(load):
+    adult, german = load("data = adult\nrows = all"), load("data = German credit")
+    women = adult.original.query("sex == 'Female'")
+    assert (len(women), (women["income"] == adult.pos_label).sum()) == (10_771, 1_179)
+    assert (adult.sensitive, adult.pair) == (["sex", "race"], ("sex", "race"))
+    assert (german.target, german.pos_label, german.sensitive) == ("credit_risk", "good", ["age"])
+
+
+def test_the_nearest_file_that_is_ours_wins(tmp_path, monkeypatch):
+    inner = tmp_path / "term" / "week"
+    inner.mkdir(parents=True)
+    monkeypatch.chdir(inner)
+    assert Course().target == "income"
+    (tmp_path / "settings.ini").write_text("data = german_credit\ntitle = far")
+    (inner / "settings.ini").write_text("[window]\nwidth = 800")
+    assert Course().title == "far"
+    (inner.parent / "settings.ini").write_text("data = german_credit\ntitle = Stats #101 # near")
+    assert Course().title == "Stats #101"
+
+
+def test_a_favourable_value_may_hold_a_comma_or_be_several(load, table):
+    pay = np.array(["under 10,000", "10,000 or so", "more"])[np.arange(len(table)) % 3]
+    for typed, count in [("10,000 or so", 133), ('"10,000 or so", more', 266)]:
+        course = load(OWN.replace("yes", typed), table.assign(hired=pay))
+        whole = pd.concat([course.original, course.holdout])["hired"]
+        assert (whole.nunique(), (whole == course.pos_label).sum()) == (2, count)
+
+
+def test_what_is_left_out_is_told(load, table):
+    rows = table.assign(id=range(400), name=[f"person {i}" for i in range(400)])
+    rows.loc[:2, "sex"], rows.loc[3:6, "hired"] = "<X>", None
+    course = load(OWN, rows)
+    assert len(course.original) + len(course.holdout) == 393
+    assert list(course.original) == list(table)
+    for note in ["4 rows with no hired", "id, name", "left out: <X>"]:
+        assert note in repr(course)
+    assert "&lt;X&gt;" in course._repr_html_()
+
+
+def test_a_table_of_numbers_still_gets_two_columns_to_cross(load, table):
+    course = load(OWN + "drop = race, club, degree")
+    assert course.pair[1] in ("experience", "test_score")
+    assert course.original.groupby(list(course.pair)).ngroups == 4
+    assert "cut at its median" in repr(course)
