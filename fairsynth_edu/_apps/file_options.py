@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from tqdm import tqdm
 
 from .._data.checks import listed
 from .._data.files import FilePath
@@ -69,7 +70,8 @@ def shell_words() -> Iterator[None]:
     show = warnings.showwarning
 
     def reworded(*details: Any, **more: Any) -> None:
-        show(as_flags(str(details[0])), *details[1:], **more)
+        with tqdm.external_write_mode():  # not on the line of a progress bar
+            show(as_flags(str(details[0])), *details[1:], **more)
 
     with warnings.catch_warnings():
         warnings.showwarning = reworded

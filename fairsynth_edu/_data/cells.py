@@ -32,7 +32,7 @@ def tidy(text: str) -> str:
     if not text.isascii():
         text = re.sub("[\u200b\ufeff]", "", unicodedata.normalize("NFC", text))
         text = re.sub("[\u00a0\u202f]", " ", text)
-    text = text.strip()
+    text = text.replace("\0", "").strip()
     return text[1:] if text[:2] in ("'=", "'+", "'-", "'@") else text
 
 # %% ../../nbs/source/data/10_cells.ipynb #bb68fdf6

@@ -4,13 +4,13 @@
 
 # %% auto #0
 __all__ = ['Rows', 'SEPARATORS', 'SPACES', 'FIGURE', 'GAPS', 'MOST_PREAMBLE', 'split_lines', 'find_separator', 'counts_up',
-           'votes', 'filled', 'looks_coded', 'find_header']
+           'votes', 'filled', 'coded', 'find_header']
 
-# %% ../../nbs/source/data/08_layout.ipynb #714eeaa0
+# %% ../../nbs/source/data/08_layout.ipynb #fd45874b
 import csv
 import re
 from collections import Counter
-from itertools import pairwise, zip_longest
+from itertools import compress, pairwise, zip_longest
 
 Rows = list[list[str]]
 
@@ -37,7 +37,8 @@ def find_separator(lines: list[str]) -> str:
         return count if width > 1 else 0
 
     best = max(SEPARATORS, key=regular_rows)
-    return SPACES if regular_rows(SPACES) > 2 * regular_rows(best) else best
+    needed = max(2 * regular_rows(best), sum(map(bool, lines)) / 2)
+    return SPACES if regular_rows(SPACES) > needed else best
 
 # %% ../../nbs/source/data/08_layout.ipynb #c54cd8b7
 FIGURE = re.compile(r"[-+\u2212($€£¥₹ ]*[.,]?\d[-+\d\s.,:/'eETZ]*[%)€]?")
@@ -54,7 +55,9 @@ def counts_up(row: list[str]) -> bool:
 def votes(row: list[str], below: Rows) -> Counter[str]:
     """How many cells of a row look like a "value", a "name", and a name "above numbers"."""
     tally: Counter[str] = Counter()
-    numbered, others = counts_up(row), [other for other in below if other != row]
+    numbered = counts_up(row)
+    # Files that were joined repeat their header, though not as often as common rows recur.
+    others = [other for other in below if other != row] if below.count(row) < 3 else below
     for cell, *column in zip_longest(row, *others, fillvalue=""):
         known = [text for text in column if text.lower() not in GAPS]
         if cell.lower() in GAPS or not known or (numbered and cell.isdecimal()):
@@ -74,33 +77,38 @@ def filled(row: list[str]) -> int:
     return sum(map(bool, row))
 
 
-def looks_coded(row: list[str]) -> bool:
-    coded = [cell for cell in row if re.search(r"\d", cell) or cell.isupper()]
-    return 2 * len(coded) > filled(row)
+def coded(row: list[str]) -> tuple[int, bool]:
+    """How much a row looks like codes: most of its cells have digits, or are in capitals."""
+    digits = sum(bool(re.search(r"\d", cell)) for cell in row)
+    capitals = sum(map(str.isupper, row))
+    return digits * (2 * digits > filled(row)), 2 * capitals > filled(row)
 
 
 def find_header(rows: Rows) -> tuple[int | None, list[int]]:
     """The header's position (`None` if there is none), and those of the rows to skip."""
-    width = max(map(filled, rows))
-    ranks, tallies = {}, {}
+    attached = [any(row) for row in rows[1:]] + [True]  # a title has an empty row under it
+    width = max(map(filled, compress(rows, attached))) or max(map(filled, rows))
+    ranks, tallies, widest = {}, {}, 0
     for i, row in enumerate(rows[:MOST_PREAMBLE]):
         tally = tallies[i] = votes(row, rows[i + 1 :])
         lead = tally["name"] - tally["value"]
-        if lead < 0 and (filled(row) == width or filled(row) > max(2, width / 2)):
+        if lead < 0 and (filled(row) >= width or filled(row) > max(2, width / 2)):
             break
         if lead >= 0 and 2 * filled(row) > width:
-            ranks[i] = (lead, len(set(row) - {""}), not looks_coded(row))
-            if i > min(ranks) and not tally["name"] and filled(rows[min(ranks)]) >= width - 1:
-                ranks.pop(i)  # nothing speaks for it, and there is a whole header above
-                break
+            if widest >= max(width - 1, 2) and (tally["value"] or not tally["name"]):
+                break  # too little speaks for it, and there is a whole header above
+            digits, capitals = coded(row)
+            ranks[i] = (attached[i], lead, len(set(row) - {""}), -digits, -capitals)
+            widest = max(widest, filled(row))
     if not ranks:
         first = next(i for i, row in enumerate(rows) if filled(row) >= min(width, 2))
         return None, list(range(first))
     header = max(ranks, key=lambda i: ranks[i])
     skipped = list(range(header))
     for i in range(header + 1, len(tallies)):
-        words = tallies[i]["above numbers"]
-        if tallies[i]["value"] or words < min(filled(rows[i]), 2):
+        words = sum(cell.lower() not in GAPS for cell in rows[i])
+        units = not tallies[i]["value"] and tallies[i]["above numbers"] >= min(max(words, 1), 2)
+        if any(rows[i]) and not units:
             break
         skipped.append(i)
     return header, skipped

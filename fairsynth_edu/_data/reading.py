@@ -5,10 +5,11 @@
 # %% auto #0
 __all__ = ['explained', 'instructed', 'decimal_mark', 'worksheet_values', 'finish', 'read_parquet', 'read_table', 'read_upload']
 
-# %% ../../nbs/source/data/13_reading.ipynb #7838265f
+# %% ../../nbs/source/data/13_reading.ipynb #8d42f80e
 import csv
 import lzma
 import os
+import re
 import warnings
 import zlib
 from collections.abc import Hashable, Iterator, Mapping
@@ -87,8 +88,8 @@ def worksheet_values(cells: pd.Series) -> pd.Series:
 def finish(raw: pd.DataFrame, sep: str, options: Options, notes: list[str]) -> pd.DataFrame:
     """Tidy, trim and type the cells that pandas read."""
     chosen = instructed(raw, options)
-    cells = {name: raw[name] if name in chosen else tidy_cells(raw[name]) for name in raw}
-    table = trim(pd.DataFrame(cells, copy=False), notes, footer="skipfooter" not in options)
+    tidied = {name: raw[name] if name in chosen else tidy_cells(raw[name]) for name in raw}
+    table = trim(pd.DataFrame(tidied, copy=False), notes, footer="skipfooter" not in options)
     unnamed = [n for n in table if str(n).startswith("Unnamed: ") or n == ""]
     table = table.drop(columns=[name for name in unnamed if table[name].isna().all()])
     free = {name: table[name] for name in table if name not in chosen}
@@ -102,8 +103,15 @@ def finish(raw: pd.DataFrame, sep: str, options: Options, notes: list[str]) -> p
     )
     notes += more
     typed |= {name: worksheet_values(c) for name, c in free.items() if name not in texts}
+    for name, cells in typed.items():
+        dated = re.search(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date", str(name))
+        if dated and cells.dtype.kind in "if" and 10_000 < cells.median() < 70_000:
+            notes.append(
+                f"{name!r} seems to hold a spreadsheet's serial numbers for dates, and was read "
+                "as numbers. To get dates, format the column as dates and save the file again."
+            )
     table = pd.DataFrame({name: typed.get(name, table[name]) for name in table})
-    return table if "index_col" in options else table.reset_index(drop=True)
+    return table.reset_index(drop=True)
 
 
 def read_parquet(path: Path, options: Options) -> pd.DataFrame:
@@ -152,7 +160,10 @@ def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
     if options.keys() & {"chunksize", "iterator"} or is_list_like(options.get("header")):
         raise TypeError("read_table returns one table with one header. For more, call pandas.")
     notes: list[str] = []
+    index = options.pop("index_col", None)  # set last, so that it gets its type too
     with explained(file):
+        if file.stat().st_size == 0:
+            raise pd.errors.EmptyDataError
         if format_of(file) == "Parquet":
             return read_parquet(file, options)
         if format_of(file) == "Excel":
@@ -164,6 +175,9 @@ def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
     check_table(raw, file.name)
     with explained(file):
         table = finish(raw, sep, options, notes)
+        if index is not None and index is not False:
+            keys = index if is_list_like(index) else [index]
+            table = table.set_index([table.columns[k] if isinstance(k, int) else k for k in keys])
     for note in notes:
         warnings.warn(f"{file.name}: {note}", stacklevel=2)
     return check_table(table, file.name)

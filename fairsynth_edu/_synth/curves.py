@@ -104,7 +104,8 @@ def block_means(run: Floats, least: int) -> tuple[Floats, Floats]:
 
 def nearest(values: Floats, allowed: Floats) -> Codes:
     """For each value, the position of the closest one in the sorted array `allowed`."""
-    return np.searchsorted(allowed[:-1] / 2 + allowed[1:] / 2, values)
+    middles = allowed[:-1] / 2 + allowed[1:] / 2
+    return np.searchsorted(np.where(middles < allowed[1:], middles, allowed[:-1]), values)
 
 # %% ../../nbs/source/synth/00_curves.ipynb #d32b6523
 def assign_bins(counts: Codes, bands: Codes, n_bins: int, least: int) -> Codes:
