@@ -31,9 +31,12 @@ def match_shares(logits: Tensor, wanted: Tensor, rounds: int = 10) -> Tensor:
 
 def draw(logits: Tensor, rng: np.random.Generator) -> Tensor:
     """One code for each row of logits."""
+    height = 1 - torch.from_numpy(rng.random(len(logits), np.float32))
+    if logits.shape[1] < 16:  # the same draw, along the long side, which vectorises
+        ladder = logits.T.softmax(0).cumsum_(0)
+        return (ladder < height * ladder[-1]).sum(0)
     ladder = logits.softmax(1).cumsum_(1)
-    height = (1 - torch.from_numpy(rng.random((len(logits), 1), np.float32))) * ladder[:, -1:]
-    return torch.searchsorted(ladder, height)[:, 0]
+    return torch.searchsorted(ladder, height[:, None] * ladder[:, -1:])[:, 0]
 
 # %% ../../nbs/source/synth/11_calibration.ipynb #758c15d4
 def coarse_codes(column: Column) -> Codes:

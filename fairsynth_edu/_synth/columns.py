@@ -65,6 +65,9 @@ class Column:
         self, codes: Codes, fractions: Floats, start: int = 0, numbers: Floats | None = None
     ) -> pd.Series:
         """Values in the original dtype; `fractions` from 0 to 1 pick the place within a code."""
+        if self.kind == "category" and not self.curve and len(self.labels) == len(self.counts):
+            labels = in_dtype(pd.Series(self.labels, dtype=object), self.dtype)
+            return labels.take(codes).reset_index(drop=True)  # each code is one label
         if numbers is None:
             numbers = self.numbers(codes, fractions)
         elif self.blank is not None:

@@ -22,8 +22,8 @@ from .schema import Schema
 from .training import latent_noise, n_validation, train
 from .trends import set_trends
 
-# %% ../../nbs/source/synth/12_generator.ipynb #e853679e
-BATCH = 4096  # rows written at once: few enough to stay in the processor's cache
+# %% ../../nbs/source/synth/12_generator.ipynb #a5741567
+BATCH = 8192  # rows written at once: few enough to stay in the processor's cache
 
 
 @dataclass
@@ -102,11 +102,11 @@ def fit_generator(
     """Train both networks on the accuracy loss, then calibrate them."""
     vae, head = new_networks(schema, int(rng.integers(2**32)))
     codes, aside = rng.permutation(codes), n_validation(len(codes))
-    stages: list[tuple[str, VAE | OutcomeHead, Codes, float]] = [
-        ("vae", vae, codes[:, :-1], 0.002 * len(schema.columns)),
-        ("outcome", head, codes, 0.0005),
+    stages: list[tuple[str, VAE | OutcomeHead, Codes, float, float]] = [
+        ("vae", vae, codes[:, :-1], 0.012, 0.002 * len(schema.columns)),
+        ("outcome", head, codes, 0.005, 0.0005),
     ]
-    for stage, network, known, tolerance in stages:
+    for stage, network, known, rate, tolerance in stages:
         set_trends(network.readout, schema.columns[: known.shape[1]], known[aside:])
         rows = torch.from_numpy(known).to(device)
         train(
@@ -114,6 +114,7 @@ def fit_generator(
             rows[aside:],
             rows[:aside],
             max_epochs=max_epochs,
+            rate=rate,
             tolerance=tolerance,
             rng=rng,
             on_epoch=partial(on_epoch, stage),

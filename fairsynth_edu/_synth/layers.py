@@ -77,5 +77,7 @@ class Readout(nn.Module):
 def logits_of(hidden: Tensor, forecast: Tensor, weights: Weights) -> Tensor:
     """One column's logits, (rows, codes), from (rows, width) and (rows,)."""
     vectors, bias, bell = weights
-    powers = torch.stack([forecast, forecast**2], dim=1)
-    return functional.linear(hidden, vectors, bias).addmm_(powers, bell.T)
+    logits = functional.linear(hidden, vectors, bias)
+    if bell.any():  # most columns have no forecast
+        logits.addmm_(torch.stack([forecast, forecast**2], dim=1), bell.T)
+    return logits

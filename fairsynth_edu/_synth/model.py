@@ -15,7 +15,6 @@ import pandas as pd
 import torch
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from .._data.checks import check_column, check_count, listed, make_rng
@@ -35,7 +34,7 @@ from fairsynth_edu._synth.settings import (
     divide,
 )
 from .storage import read_model, write_model
-from .training import choose_device, one_thread
+from .training import choose_device, working_alone
 from .tuning import Penalty, Tuner, find_weight
 
 # %% ../../nbs/source/synth/21_model.ipynb #4a6be697
@@ -176,14 +175,13 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
             epochs.append({"stage": stage, **terms})
             show(stage, terms)
 
-        with one_thread(), threadpool_limits(1, "blas"), torch.enable_grad():
+        with working_alone():
             generator = fit_generator(
                 schema, codes, max_epochs=max_epochs, device=device, rng=rng, on_epoch=record
             )
         return self._tune(generator, epochs)
 
-    @one_thread()
-    @torch.enable_grad()
+    @working_alone()
     def _tune(self, generator: Generator, epochs: list[Any]) -> Self:
         division = divide(generator.schema, self.sensitive, self.admissible)
         cells, numbers = thin_pool(

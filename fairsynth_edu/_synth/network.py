@@ -16,8 +16,8 @@ from torch.nn.functional import cross_entropy, embedding, embedding_bag
 from .columns import Column
 from .layers import CodeVectors, Readout, first_codes, logits_of
 
-# %% ../../nbs/source/synth/07_network.ipynb #ea7849d0
-WIDTH, LATENT, FREE_BITS = 128, 4, 0.25
+# %% ../../nbs/source/synth/07_network.ipynb #b8132e3c
+WIDTH, LATENT, FREE_BITS = 64, 4, 0.25
 Pick = Callable[[int, Tensor, Tensor], Tensor]  # (column, its logits, codes so far) -> its codes
 
 
@@ -88,8 +88,8 @@ class OutcomeHead(nn.Module):
         *features, target = columns
         self.register_buffer("starts", first_codes(features), persistent=False)
         self.register_buffer("shift", torch.zeros(len(features[0].counts), len(target.counts)))
-        self.vectors = CodeVectors(features, WIDTH // 2, spread=0.1)
-        self.readout = Readout(features, [target], WIDTH // 2)
+        self.vectors = CodeVectors(features, WIDTH, spread=0.1)
+        self.readout = Readout(features, [target], WIDTH)
 
     def logits(self, features: Tensor) -> Tensor:
         stacked = features + self.starts

@@ -51,7 +51,7 @@ class Sampler:
 
     def ceiling(self, fixed: Mapping[int, int], rng: np.random.Generator) -> float | None:
         """The chance at which a row is always kept; `None` if the values do not go together."""
-        chance = torch.cat([self.candidates(BATCH, fixed, rng)[1] for _ in range(8)]).double()
+        chance = torch.cat([self.candidates(BATCH, fixed, rng)[1] for _ in range(4)]).double()
         ceiling = min(chance.max().item(), 200 * chance.mean().item())
         if ceiling ** (1 / len(fixed)) < LEAST_CHANCE ** (1 / min(len(fixed), 2)):
             return None

@@ -41,6 +41,7 @@ class Schema:
 
     def decode(self, codes: Codes, rng: np.random.Generator, start: int = 0) -> pd.DataFrame:
         """Rows in the original's columns, order and dtypes, numbered from `start`."""
+        codes = np.asfortranarray(codes)  # they are read column by column
         fractions = list(rng.random((len(self.columns), len(codes))))
         numbers = numbers_in_sequence(self.columns, codes, fractions)
         table = pd.DataFrame(

@@ -5,14 +5,16 @@
 # %% auto #0
 __all__ = ['Loss', 'Penalty', 'PENALTIES', 'minimise', 'Tuner', 'checked', 'lowest_ratio', 'find_weight']
 
-# %% ../../nbs/source/synth/15_tuning.ipynb #426e270f
+# %% ../../nbs/source/synth/15_tuning.ipynb #33935474
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 import torch
-from scipy.optimize import brentq
+from scipy.optimize import brentq, minimize
 from torch import Tensor
 
+from .curves import Floats
 from fairsynth_edu._synth.losses import (
     STIFF,
     Cells,
@@ -30,20 +32,17 @@ def minimise(cells: Cells, fairness_term: Loss, start: Tensor) -> Tensor:
     """The offsets that minimise the accuracy loss plus `fairness_term(chances)`."""
     outcomes = cells.share @ cells.means(cells.logits.softmax(1))
     unit = torch.outer(cells.share, outcomes).clamp(min=1e-7).rsqrt()[..., None] / STIFF**0.5
-    steps = (start / unit).requires_grad_()
-    optimizer = torch.optim.LBFGS(
-        [steps], max_iter=150, history_size=20, tolerance_change=1e-9, line_search_fn="strong_wolfe"
-    )
 
-    def evaluate() -> Tensor:
-        optimizer.zero_grad()
+    def evaluate(point: Floats) -> tuple[float, Floats]:
+        steps = torch.tensor(point.reshape(start.shape), requires_grad=True)
         logits = adjusted(cells.logits, cells.cell, steps * unit)
         loss = accuracy_loss(cells, logits) + fairness_term(logits.softmax(1))
-        loss.backward()
-        return loss.detach()
+        return loss.item(), torch.autograd.grad(loss, steps)[0].flatten().numpy()
 
-    optimizer.step(evaluate)
-    offsets: Tensor = steps.detach() * unit
+    options: Any = {"maxiter": 150, "maxcor": 20, "ftol": 1e-10, "gtol": 1e-7}
+    first = (start / unit).flatten().numpy()
+    best = minimize(evaluate, first, jac=True, method="L-BFGS-B", options=options).x
+    offsets: Tensor = torch.tensor(best).reshape(start.shape) * unit
     return offsets
 
 # %% ../../nbs/source/synth/15_tuning.ipynb #0104e5aa
