@@ -24,6 +24,7 @@ from fairsynth_edu._apps.file_options import (
     shell_words,
 )
 from .._data.files import replacing
+from .._data.writing import check_destination
 
 # %% ../../nbs/source/apps/03_audit_command.ipynb #2ddcfb70
 def group_size(word: str) -> float:
@@ -53,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--score", metavar="COLUMN", help="its score; cut at --threshold, or above the median")
     add_file_options(parser)
 
-# %% ../../nbs/source/apps/03_audit_command.ipynb #99842287
+# %% ../../nbs/source/apps/03_audit_command.ipynb #ba90a84c
 def check_arguments(arguments: argparse.Namespace) -> None:
     """Refuse flags that do not go together, and outputs that cannot be written."""
     if arguments.decision or arguments.score:
@@ -61,23 +62,13 @@ def check_arguments(arguments: argparse.Namespace) -> None:
             raise ValueError("--decision and --score audit one file. Leave out the other files.")
     elif arguments.target is None:
         raise ValueError("Name the outcome with --target, or a column with --decision or --score.")
-    used = [
-        Path(name).expanduser()
-        for name in (arguments.file, *arguments.synthetic, arguments.holdout)
-        if name
+    outputs = [
+        check_destination(name, [arguments.file, *arguments.synthetic, arguments.holdout]).resolve()
+        for name in (arguments.html, arguments.json)
+        if name is not None
     ]
-    for flag, name in (("--html", arguments.html), ("--json", arguments.json)):
-        if name is None:
-            continue
-        path = Path(name).expanduser().resolve()
-        if path.is_dir() or not path.parent.is_dir():
-            raise ValueError(f"{flag} {name} must name a file in a folder that exists.")
-        if any(
-            path == other.resolve() or (path.exists() and other.exists() and path.samefile(other))
-            for other in used
-        ):
-            raise ValueError(f"{flag} {name} would replace a file of this audit. Choose another.")
-        used.append(path)
+    if len(set(outputs)) < len(outputs):
+        raise ValueError("--html and --json name the same file. Choose two names.")
 
 
 def read_synthetic(arguments: argparse.Namespace) -> dict[str, pd.DataFrame]:
@@ -114,7 +105,7 @@ def run(arguments: argparse.Namespace) -> None:
             report = fairsynth_edu.audit_decisions(table, **options)
         else:
             report = fairsynth_edu.audit(table, synthetic, holdout=holdout, **options)
-    # The files come first, so that a closed pipe or a narrow terminal encoding cannot lose them.
+    # The files come first, so that a closed pipe cannot lose them.
     if arguments.html:
         report.to_html(arguments.html)
     if arguments.json:

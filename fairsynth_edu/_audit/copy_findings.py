@@ -15,6 +15,7 @@ from .gap_findings import simplest
 from .guessing import can_guess, guess_from_columns, some_of_each
 from .intervals import Rates, Z, chance_of_so_few
 from .labels import Codes
+from .privacy import repeated_text
 from .proxies import MOST_OF_EACH, TOGETHER
 from .ranking import auc_error
 from .study import ORIGINAL, Rows, Study, at_most, attributes_of, intersect
@@ -123,7 +124,7 @@ def group_lost(study: Study, table: str) -> list[str]:
             )
     return simplest(study, messages)
 
-# %% ../../nbs/source/audit/20_copy_findings.ipynb #ddcbccea
+# %% ../../nbs/source/audit/20_copy_findings.ipynb #f6630586
 def rows_copied(study: Study, table: str, privacy: pd.DataFrame) -> Iterator[str]:
     """Real rows come out more often than the holdout explains."""
     figures = {line["metric"]: line for line in lines_of(privacy[privacy["table"] == table])}
@@ -136,8 +137,7 @@ def rows_copied(study: Study, table: str, privacy: pd.DataFrame) -> Iterator[str
             size, whose = float(len(study.holdout)), "of the holdout's"
         else:
             size, whose = len(real) / 2, "by chance"
-            repeats = (twin_share(real.identifiers[[name]]) for name in real.identifiers)
-            usual = twin_share(real.columns) if metric == "copies" else min(sum(repeats), 1)
+            usual = twin_share(real.columns) if metric == "copies" else repeated_text(real)
         if share > 1.1 * usual and surely_below(usual, size, share, len(rows)):
             signs.append(
                 f"{percent(share)} of its rows {what} a row of the original, against "

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['read_labels', 'cut_scores', 'prepare_decisions']
 
-# %% ../../nbs/source/audit/17_decisions.ipynb #798556f7
-from collections.abc import Hashable, Iterable, Mapping
+# %% ../../nbs/source/audit/17_decisions.ipynb #2e515c2a
+from collections.abc import Hashable, Mapping
 
 import numpy as np
 import pandas as pd
-from pandas.api.types import is_list_like
 
 from .labels import Floats, meaning_of
 from fairsynth_edu._audit.outcomes import (
+    as_list,
     check_numbers,
     favourable_labels,
     is_binary,
@@ -33,13 +33,12 @@ from .tables import labels_across, make_groups, named_by_text, take_weights
 from .._data.checks import listed
 from .._data.groups import Bins, check_bins, label_of
 
-# %% ../../nbs/source/audit/17_decisions.ipynb #d1bd96be
+# %% ../../nbs/source/audit/17_decisions.ipynb #41d8b2c3
 def read_labels(
     columns: Mapping[str, pd.Series], pos_label: object
 ) -> dict[str, tuple[Floats, str]]:
     """Each labelled column as 0/1, and what 1 means in words."""
-    several = is_list_like(pos_label) and isinstance(pos_label, Iterable)
-    wanted = list(pos_label) if several else [] if pos_label is None else [pos_label]
+    wanted = [] if pos_label is None else as_list(pos_label)
     seen = {name: labels_in(column) for name, column in columns.items()}
     held = {
         name: [v for v in wanted if meaning_of(label_of(v)) in map(meaning_of, labels)]

@@ -7,7 +7,8 @@ __all__ = ['MOST_TRAINING_ROWS', 'WITH', 'WITHOUT', 'KEYS', 'NO_HOLDOUT', 'Predi
            'predict', 'predict_all', 'quality', 'score_gaps', 'keyed', 'measure_downstream',
            'measure_downstream_groups', 'measure_scores']
 
-# %% ../../nbs/source/audit/11_downstream.ipynb #61779658
+# %% ../../nbs/source/audit/11_downstream.ipynb #c49db110
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -68,6 +69,7 @@ def predict_all(study: Study, estimators: Mapping[str, Estimator]) -> Prediction
                 except (ValueError, TypeError) as error:
                     reason = f"The {model} model failed on its numeric inputs: {error}"
                     study.skip("downstream", reason, table)
+                    warnings.warn(reason, stacklevel=2)
     return predictions
 
 # %% ../../nbs/source/audit/11_downstream.ipynb #bd559f4f
@@ -151,6 +153,6 @@ def measure_scores(predictions: Predictions) -> pd.DataFrame:
                 share = np.histogram(score[at], edges, weights=weights[at])[0] / weights[at].sum()
                 bands = {"score_low": edges[:-1], "score_high": edges[1:], "share": share}
                 parts.append(
-                    keyed(pd.DataFrame(bands).assign(attribute=attribute, group=group), key)
+                    keyed(pd.DataFrame({"attribute": attribute, "group": group, **bands}), key)
                 )
     return stack(parts, [*KEYS, "attribute", "group", "score_low", "score_high", "share"])

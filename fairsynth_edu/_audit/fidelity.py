@@ -151,4 +151,4 @@ def measure_fidelity(study: Study, overlaps: pd.DataFrame) -> pd.DataFrame:
             overlaps[overlaps["table"] == table],
             pd.DataFrame([detection], columns=list(overlaps)),
         ]
-    return stack(parts, list(overlaps))
+    return stack(parts, list(overlaps.columns))

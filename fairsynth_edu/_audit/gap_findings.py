@@ -15,16 +15,17 @@ import pandas as pd
 from .downstream import WITH, WITHOUT
 from .study import ORIGINAL, Study, attributes_of
 from .wording import REFERENCE, Line, decimal, lines_of, percent, with_interval
-from .._data.checks import listed
 
-# %% ../../nbs/source/audit/19_gap_findings.ipynb #42ff35af
+# %% ../../nbs/source/audit/19_gap_findings.ipynb #5a1f6e7b
 def clear_gap(ratio: Line) -> bool:
     """Whether a ratio is low, and not by chance."""
-    return bool(ratio["value"] < min(REFERENCE, ratio["chance"]) and ratio["high"] < 1)
+    unusual = ratio["value"] < min(REFERENCE, ratio["chance"]) and ratio["high"] < 1
+    return bool(unusual or ratio["high"] < REFERENCE)
 
 
-def near_parity(ratio: Line) -> bool:
-    return not (np.isnan(ratio["value"]) or clear_gap(ratio))
+def near_parity(ratio: Line, beside: Line) -> bool:
+    """Whether a ratio shows no clear gap, and is plainly better than the gap `beside` it."""
+    return not clear_gap(ratio) and bool(ratio["value"] >= min(REFERENCE, beside["high"]))
 
 # %% ../../nbs/source/audit/19_gap_findings.ipynb #fa49a279
 RATIO = "demographic_parity_ratio"
@@ -47,7 +48,7 @@ def simplest(study: Study, messages: dict[str, str]) -> list[str]:
     single = [message for attribute, message in messages.items() if attribute in study.sensitive]
     return single or list(messages.values())[:1]
 
-# %% ../../nbs/source/audit/19_gap_findings.ipynb #6a6cd784
+# %% ../../nbs/source/audit/19_gap_findings.ipynb #a3af0147
 def model_gap_remains(
     study: Study, table: str, gaps: pd.DataFrame, downstream: pd.DataFrame
 ) -> list[str]:
@@ -57,7 +58,7 @@ def model_gap_remains(
     for attribute, ratio in ratios_of(gaps, table).items():
         models = lines_of(trained[trained["attribute"] == attribute].sort_values("value"))
         uneven = [model for model in models if clear_gap(model)]
-        if not (near_parity(ratio) and uneven):
+        if not (uneven and near_parity(ratio, uneven[0])):
             continue
         worst, shown = uneven[0], [model for model in models if model["inputs"] == WITH]
         messages[attribute] = (
@@ -67,19 +68,20 @@ def model_gap_remains(
             f"{worst['model']} model {'not ' * (worst['inputs'] == WITHOUT)}shown "
             f"{' or '.join(study.sensitive)}, at {with_interval(worst)}."
         )
-        if shown and all(map(near_parity, shown)):
+        if shown and all(model["value"] >= REFERENCE for model in shown):
             lowest = decimal(shown[0]["value"])
             messages[attribute] += f" Models that see the sensitive columns reach {lowest} or more."
     return simplest(study, messages)
 
-# %% ../../nbs/source/audit/19_gap_findings.ipynb #aa729f71
+# %% ../../nbs/source/audit/19_gap_findings.ipynb #759073d4
 def gerrymandering(
     study: Study, table: str, gaps: pd.DataFrame, parity: pd.DataFrame
 ) -> Iterator[str]:
     """Each attribute is near parity, but an intersection is not."""
     ratios, found = ratios_of(gaps, table), list[set[str]]()
     for attribute, names in attributes_of(study.sensitive).items():
-        hidden = clear_gap(ratios[attribute]) and all(near_parity(ratios[name]) for name in names)
+        gap = ratios[attribute]
+        hidden = clear_gap(gap) and all(near_parity(ratios[name], gap) for name in names)
         if hidden and not any(part < set(names) for part in found):
             found.append(set(names))
             low, *_, high = lines_of(groups_of(parity, table, attribute))
@@ -88,7 +90,7 @@ def gerrymandering(
                 f"There is no clear gap by {alone}, but there is one when they are combined: "
                 f"{percent(low['selection_rate'])} for {low['group']} against "
                 f"{percent(high['selection_rate'])} for {high['group']}, a ratio of "
-                f"{with_interval(ratios[attribute])}."
+                f"{with_interval(gap)}."
             )
 
 # %% ../../nbs/source/audit/19_gap_findings.ipynb #ff07bcd6
@@ -114,14 +116,17 @@ def levelling_down(study: Study, table: str, gaps: pd.DataFrame, parity: pd.Data
             )
     return simplest(study, messages)
 
-# %% ../../nbs/source/audit/19_gap_findings.ipynb #0bcccd50
+# %% ../../nbs/source/audit/19_gap_findings.ipynb #49a16efe
 def small_groups(study: Study, table: str, parity: pd.DataFrame) -> Iterator[str]:
     """Some groups are too small to judge."""
     small = lines_of(parity[(parity["table"] == table) & parity["small"] & (parity["count"] > 0)])
     if small:
-        names = (f"{line['attribute']} = {line['group']} ({line['count']:,})" for line in small)
+        # Where a group is small, so are all its parts: naming those adds nothing.
+        named = [line for line in small if line["attribute"] in study.sensitive] or small
+        names = [f"{line['attribute']} = {line['group']} ({line['count']:,})" for line in named[:4]]
+        more = f" and {len(small) - len(names):,} more" * (len(small) > len(names))
         yield (
             f"{len(small):,} {'group has' if len(small) == 1 else 'groups have'} fewer than "
-            f"{study.min_group_size:,} rows, too few to judge: {listed(names, 5)}. Such groups are "
-            "listed, but do not count towards any gap or ratio."
+            f"{study.min_group_size:,} rows: {', '.join(names)}{more}. Such groups are listed, "
+            "but count towards no gap or ratio."
         )

@@ -27,7 +27,7 @@ def deal(fact: Floats, folds: int, rng: np.random.Generator) -> Codes:
 
 def can_guess(fact: Floats) -> bool:
     """Whether there are enough rows of both kinds."""
-    return min((fact == 1).sum(), (fact == 0).sum()) >= FEWEST
+    return bool(min((fact == 1).sum(), (fact == 0).sum()) >= FEWEST)
 
 # %% ../../nbs/source/audit/12_guessing.ipynb #8fe3cc96
 def levels_of(column: pd.Series, most: int = 32) -> Codes:

@@ -47,7 +47,7 @@ def overlap(ours: Floats, theirs: Floats) -> Floats:
     """From 0, nothing in common, to 1, the same histogram."""
     return np.asarray(np.minimum(ours, theirs).sum(axis=(1, 2)).clip(0, 1))
 
-# %% ../../nbs/source/audit/14_histograms.ipynb #8826dc3a
+# %% ../../nbs/source/audit/14_histograms.ipynb #1c51e2af
 def cramers_v(joint: Floats, rows: float) -> Floats:
     """Each pair's association, given its histogram and the rows behind it."""
     down, across = joint.sum(axis=2), joint.sum(axis=1)
@@ -57,4 +57,5 @@ def cramers_v(joint: Floats, rows: float) -> Floats:
     spare = max(rows - 1, 1)
     room = np.minimum(r - r**2 / spare, k - k**2 / spare)
     # A column that never varies is tied to nothing.
-    return np.sqrt(np.nan_to_num(divide(np.maximum(phi2 - r * k / spare, 0), room)).clip(0, 1))
+    squared = np.nan_to_num(divide(np.maximum(phi2 - r * k / spare, 0), room))
+    return np.asarray(np.sqrt(squared.clip(0, 1)))

@@ -62,4 +62,4 @@ def shared_labels(
 
 def codes_of(labels: pd.Series) -> Codes:
     """The position of each row's label among the categories."""
-    return labels.cat.codes.to_numpy(np.intp)
+    return np.asarray(labels.cat.codes, np.intp)

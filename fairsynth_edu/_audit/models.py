@@ -110,7 +110,7 @@ def fit_and_score(
     if options and not has_fit_parameter(estimator, "sample_weight"):
         drawn = rng.choice(len(train), len(train), p=weights / weights.sum())
         train, outcome, weights, options = train.iloc[drawn], outcome[drawn], weights * 0 + 1, {}
-    varied = train.columns[train.nunique() > 1]
+    varied = train.columns[train.nunique(dropna=False) > 1]
     if np.ptp(outcome) == 0 or varied.empty:
         score = np.full(len(test), np.average(outcome, weights=weights))
         return score, (score > 0.5).astype(float)

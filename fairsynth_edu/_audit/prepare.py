@@ -18,6 +18,7 @@ from .labels import Floats
 from fairsynth_edu._audit.outcomes import (
     check_numbers,
     favourable_labels,
+    is_binary,
     labels_in,
     outcome_by_label,
     outcome_by_threshold,
@@ -41,7 +42,7 @@ from fairsynth_edu._data.checks import (
 )
 from .._data.groups import Bins, check_bins, label_of
 
-# %% ../../nbs/source/audit/05_prepare.ipynb #48ba8a64
+# %% ../../nbs/source/audit/05_prepare.ipynb #8d21095f
 def make_outcomes(
     tables: Mapping[str, pd.DataFrame],
     target: str,
@@ -67,6 +68,8 @@ def make_outcomes(
     seen = labels_in(columns[0])
     favourable = favourable_labels(pos_label, seen, target)
     for name, column in zip(tables, columns, strict=True):
+        if labels_in(column) and is_binary([*seen, *labels_in(column)]):
+            continue
         new = [label for label in labels_in(column) if label not in seen]
         news = f"In {name!r}, {target!r} holds {listed(map(repr, new), 5) or 'only blanks'}"
         if new == labels_in(column):

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FAR', 'Places', 'MOST_PROBES', 'MOST_RECORDS', 'places_of', 'closest', 'closeness', 'wordy', 'reuses_text',
-           'copy_rates', 'measure_privacy']
+           'repeated_text', 'copy_rates', 'measure_privacy']
 
 # %% ../../nbs/source/audit/16_privacy.ipynb #389e1c44
 from collections.abc import Sequence
@@ -30,7 +30,7 @@ def places_of(tables: Sequence[pd.DataFrame]) -> list[Places]:
         if column.dtype == "category":
             lines.append(FAR * codes_of(column))
         else:
-            lines.append((FAR * column.rank(pct=True)).round().fillna(-FAR).to_numpy(np.intp))
+            lines.append(np.asarray((FAR * column.rank(pct=True)).round().fillna(-FAR), np.intp))
     ends = np.cumsum([len(table) for table in tables])
     return np.split(np.array(lines, np.int32), ends[:-1], axis=1)
 
@@ -88,6 +88,12 @@ def reuses_text(rows: Rows, original: Rows) -> Flags | None:
     return np.any(reused, axis=0) if reused else None
 
 
+def repeated_text(rows: Rows) -> float:
+    """The share of a table's rows whose text another of its rows has too."""
+    texts = (wordy(column) for _, column in rows.identifiers.items())
+    return float(np.any([text.notna() & text.duplicated(keep=False) for text in texts], 0).mean())
+
+
 def copy_rates(rows: Rows, original: Rows) -> dict[str, tuple[float, float, float]]:
     """The shares of rows that repeat an original row, or its text, with their intervals."""
     flags = {
@@ -103,7 +109,8 @@ def copy_rates(rows: Rows, original: Rows) -> dict[str, tuple[float, float, floa
 
 def measure_privacy(study: Study) -> pd.DataFrame:
     """The `privacy` section."""
-    columns, lines = ["table", "metric", "value", "low", "high", HOLDOUT], []
+    columns = ["table", "metric", "value", "low", "high", HOLDOUT]
+    lines: list[tuple[object, ...]] = []
     if not study.synthetic:
         if not study.judges_decisions:
             study.skip("privacy", "There is no synthetic table to compare with the original.")

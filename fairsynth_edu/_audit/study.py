@@ -142,7 +142,7 @@ class Study:
     @property
     def inputs(self) -> list[str]:
         """The columns that describe a person, sensitive ones included."""
-        return [name for name in self.original.columns if name != self.target]
+        return [name for name in self.original.columns.columns if name != self.target]
 
     @property
     def blind_inputs(self) -> list[str]:
@@ -172,4 +172,4 @@ def stack(parts: Iterable[pd.DataFrame], columns: Sequence[str]) -> pd.DataFrame
     """The parts one under another, with these columns even if there are no parts."""
     filled = [part for part in parts if len(part)]
     whole = pd.concat(filled, ignore_index=True) if filled else pd.DataFrame()
-    return whole.reindex(columns=columns)
+    return whole.reindex(columns=list(columns))

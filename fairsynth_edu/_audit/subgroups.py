@@ -38,7 +38,7 @@ def short_list(
     people: pd.DataFrame, tallies: Floats, counts: Floats, least: int
 ) -> dict[str, Flags]:
     """The most promising conjunctions, each with the lines of `people` that it covers."""
-    wholes = {(): merged(tallies, np.zeros(len(people), np.intp))}
+    wholes: dict[tuple[str, ...], Floats] = {(): merged(tallies, np.zeros(len(people), np.intp))}
     found = []
     for depth in range(1, people.shape[1] + 1):
         for names in combinations(people.columns, depth):

@@ -13,6 +13,7 @@ import pandas as pd
 
 from .._audit.results import Results
 from .._audit.study import ORIGINAL
+from .._data.checks import listed
 from . import listings
 from .figures import printable
 
@@ -27,7 +28,8 @@ class Chapter:
 
     def listing(self, results: Results, most: int) -> tuple[pd.DataFrame, str]:
         """Up to `most` lines of text, and a note if there are more."""
-        lines = self.lister(results) if self.lister else pd.DataFrame()
+        filled = len(getattr(results, self.section))
+        lines = self.lister(results) if self.lister and filled else pd.DataFrame()
         if len(results.study.tables) == 1:
             lines = lines.drop(columns="Table", errors="ignore")
         more = f"And {len(lines) - most:,} more lines, in the report's {self.section} section."
@@ -57,7 +59,7 @@ CHAPTERS = [
     Chapter(
         "subgroups",
         "Who fares worst?",
-        "Every combination of the sensitive columns was searched on half of the rows. Those below "
+        "Every combination of the sensitive columns was searched on half of the rows. Those shown "
         "were confirmed on the other half. The gap is how far a subgroup's rate is under "
         "everyone's. Share times gap weighs that by its size, and so plays down small groups.",
         listings.list_subgroups,
@@ -74,10 +76,18 @@ CHAPTERS = [
         "Where the real rates differ, parity costs accuracy and tends to widen the odds gap.",
     ),
     Chapter(
+        "downstream_groups",
+        "Whom do those models select?",
+        "Each dot is the share of a group of real people for whom a model predicts the favourable "
+        "outcome. Its colour is the table that the model was trained on.",
+        None,
+    ),
+    Chapter(
         "scores",
-        "Would another cut-off change that?",
+        "Does the cut-off matter?",
         "People are selected when their score passes a cut-off. Each curve shows how much of a "
-        "group would pass at each score. Curves that lie together are selected alike at any cut-off.",
+        "group would pass at each score. Groups whose curves lie together fare alike at any "
+        "cut-off.",
         None,
     ),
     Chapter(
@@ -126,13 +136,19 @@ ERROR_RATES = (
 
 
 def chapters_of(results: Results) -> list[Chapter]:
-    """The chapters that have something to show."""
-    first, *others = (chapter for chapter in CHAPTERS if len(getattr(results, chapter.section)))
-    study = results.study
+    """The chapters that have something to say, with the caveats that this audit needs."""
+    study, caveats = results.study, {}
     if study.judges_decisions:
         errors = f" {ERROR_RATES.format(**study.settings)}" * (study.original.truth is not None)
-        first = replace(first, caveat=DECISIONS + errors)
-    return [first, *others]
+        caveats["parity"] = DECISIONS + errors
+    if even := [table for table in study.tables if table not in set(results.subgroups["table"])]:
+        where = f" in: {listed(even)}" * (len(study.tables) > 1)
+        caveats["subgroups"] = f"No subgroup was confirmed to fare worse than the rest{where}."
+    return [
+        replace(chapter, caveat=caveats.get(chapter.section, chapter.caveat))
+        for chapter in CHAPTERS
+        if len(getattr(results, chapter.section)) or chapter.section in caveats
+    ]
 
 
 def title_of(results: Results) -> str:

@@ -13,9 +13,9 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.axes import Axes
 
-from .figures import GREY, INK, as_text
+from .figures import GREY, INK, PALE, as_text
 
-# %% ../../nbs/source/report/01_dots.ipynb #96aa0f2f
+# %% ../../nbs/source/report/01_dots.ipynb #6f5e2a43
 def draw_dots(axes: Axes, dots: pd.DataFrame, colours: Mapping[str, str]) -> None:
     """Draw `line`, `table` and `value`, with `low`, `high` and `small` if they are there."""
     dots = dots.reindex(columns=["line", "table", "value", "low", "high", "small"])
@@ -39,7 +39,9 @@ def draw_dots(axes: Axes, dots: pd.DataFrame, colours: Mapping[str, str]) -> Non
         )
     axes.set_yticks(range(len(lines)), [as_text(line) for line in lines])
     axes.set_ylim(max(len(lines), 1) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
+    axes.tick_params(axis="y", length=0, pad=6)
+    for place in range(1, len(lines) if len(colours) > 1 else 0):
+        axes.axhline(place - 0.5, color=PALE, linewidth=0.6, zorder=0)
 
 
 def height_of(lines: int, tables: int) -> float:

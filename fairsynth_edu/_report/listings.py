@@ -132,12 +132,12 @@ def list_proxies(results: Results) -> pd.DataFrame:
 
 def list_fidelity(results: Results) -> pd.DataFrame:
     part = results.fidelity
-    overlap = part["metric"].map(lambda name: "" if name == "detection_auc" else "overlap of ")
+    overlap = part["metric"] != "detection_auc"
     columns: dict[str, object] = {
-        "Measure": overlap + part["metric"].map(METRICS),
-        "Value": part["value"].map(fine),
-        "Real holdout": part["holdout"].map(fine),
+        "Measure": overlap.map({True: "overlap of ", False: ""}) + part["metric"].map(METRICS)
     }
+    for heading, name in (("Value", "value"), ("Real holdout", "holdout")):
+        columns[heading] = part[name].map(percent).where(overlap, part[name].map(fine))
     return listing(part, columns)
 
 

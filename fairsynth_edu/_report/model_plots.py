@@ -70,17 +70,22 @@ def plot_downstream_groups(results: Results) -> Figure:
     study, colours = results.study, table_colours(results.study.tables)
     rates, title = largest_groups(results.downstream_groups, main_attributes(study)[-1])
     parts = list(rates.groupby(model_names(study, rates), sort=False))
-    height = height_of(rates["group"].nunique(), len(colours)) + 0.45
-    figure, panels = new_figure(len(parts), size=(8, height * len(parts) + 0.8), sharex=True)
+    size = (
+        min(4.5 + 1.5 * len(parts), 9.5),
+        height_of(rates["group"].nunique(), len(colours)) + 1.3,
+    )
+    figure, panels = new_figure(1, len(parts), size=size, sharex=True)
     for axes, (model, part) in zip(panels, parts, strict=True):
         draw_dots(axes, rate_dots(part, "selection_rate"), colours)
-        name_axes(axes, f"{title}: {model}", "Share selected by the model" * (axes is panels[-1]))
+        axes.set_title(as_text(model, 28).replace(", ", ",\n"), fontsize=9)
+        axes.tick_params(labelleft=axes is panels[0])
+    figure.suptitle(as_text(f"{title}: share selected", 80), fontsize=10, fontweight="bold")
     as_percent(panels[0])
     add_legend(figure, colours)
     return figure
 
-# %% ../../nbs/source/report/03_model_plots.ipynb #53fba5f8
-GROUP_COLOURS = (PINK, GREEN, INK, RED, SKY, GREY)
+# %% ../../nbs/source/report/03_model_plots.ipynb #9692523c
+GROUP_COLOURS = (GREEN, INK, PINK, RED, SKY, GREY)
 
 
 def draw_curves(axes: Axes, scores: pd.DataFrame, colours: dict[str, str]) -> None:
@@ -108,11 +113,9 @@ def plot_scores(results: Results) -> Figure:
         counts = groups[attribute].value_counts()
         largest = counts.index[counts >= min(study.min_group_size, counts.max())]
         colours = dict(zip(largest, GROUP_COLOURS, strict=False))
-        chosen = (scores[["attribute", "table", "line"]] == (attribute, table, models[column])).all(
-            axis=1
-        )
-        draw_curves(axes, scores[chosen], colours)
-        axes.set_title(as_text(models[column], 28) * (row == 0), fontsize=9)
+        chosen = (scores["attribute"] == attribute) & (scores["table"] == table)
+        draw_curves(axes, scores[chosen & (scores["line"] == models[column])], colours)
+        axes.set_title(as_text(models[column], 28).replace(", ", ",\n") * (row == 0), fontsize=9)
         axes.set_ylabel(as_text(attribute if study.judges_decisions else table, 20), fontsize=9)
         if column == len(models) - 1:
             keys = [axes.plot([], [], color=colour)[0] for colour in colours.values()]

@@ -14,7 +14,7 @@ import pandas as pd
 from .._audit.results import Results
 from .chapters import chapters_of, not_measured, table_title, title_of
 from .figures import printable, shortened
-from .headlines import NO_WARNING, headlines, subject
+from .headlines import headlines, subject, warnings_about
 
 # %% ../../nbs/source/report/13_text.ipynb #7347edf4
 WIDTH, MOST_LINES, WIDEST_CELL = 100, 40, 50
@@ -39,19 +39,19 @@ def wrapped(text: str, bullet: str = "") -> str:
     indent = " " * len(bullet)
     return textwrap.fill(printable(text), WIDTH, initial_indent=bullet, subsequent_indent=indent)
 
-# %% ../../nbs/source/report/13_text.ipynb #5fa6db3c
+# %% ../../nbs/source/report/13_text.ipynb #c7e303cc
 def as_plain_text(results: Results) -> str:
     """The whole report."""
     lines = [wrapped(title_of(results)), wrapped(subject(results.study)), "", "Findings"]
-    warnings = [f"{table} [{code}]: {text}" for table, code, text in results.findings.to_numpy()]
-    lines += [wrapped(warning, "  ! ") for warning in warnings] or [wrapped(NO_WARNING, "  ")]
     for table in results.study.tables:
-        lines += ["", wrapped(table_title(results, table))]
-        lines += [wrapped(sentence, "  - ") for sentence in headlines(results, table)]
+        found = warnings_about(results, table)
+        lines += [wrapped(table_title(results, table), "  ")]
+        lines += [wrapped(f"{line['message']} [{line['code']}]", "    ! ") for line in found]
+        lines += [wrapped(sentence, "    - ") for sentence in headlines(results, table)]
     for chapter in chapters_of(results):
         listing, more = chapter.listing(results, MOST_LINES)
-        if len(listing):
-            lines += ["", chapter.question, *as_columns(listing)]
+        if chapter.lister:
+            lines += ["", chapter.question, *(as_columns(listing) if len(listing) else [])]
             lines += [wrapped(note, "  ") for note in (more, chapter.caveat) if note]
     if reasons := not_measured(results):
         lines += ["", "Not measured", *(wrapped(reason, "  - ") for reason in reasons)]

@@ -1,0 +1,76 @@
+"""`fairsynth-edu audit` gives the library's figures, and its errors in the words of the shell."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from fairsynth_edu import audit, make_biased_table
+from fairsynth_edu._apps.cli import main
+
+REAL, OTHER, UNSEEN = (
+    make_biased_table(300, random_state=seed).replace({"hired": {0: "no", 1: "yes"}})
+    for seed in range(3)
+)
+HIRING = "--target hired --sensitive sex --pos-label yes"
+
+
+@pytest.fixture(autouse=True)
+def files(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, table in {"real": REAL, "other": OTHER, "unseen": UNSEEN}.items():
+        table.to_csv(f"{name}.csv", index=False)
+
+
+def record(words):
+    assert main(["audit", *words.split(), "--json", "out.json"]) == 0
+    return json.loads(Path("out.json").read_text(encoding="utf-8"))
+
+
+def test_the_command_gives_the_librarys_report(capsys):
+    saved = record(f"real.csv other.csv {HIRING} --holdout unseen.csv --html out.html")
+    report = audit(REAL, OTHER, holdout=UNSEEN, target="hired", sensitive="sex", pos_label="yes")
+    assert saved == report.to_dict()
+    assert capsys.readouterr().out.startswith(repr(report))
+    assert "Audit of hired by sex" in Path("out.html").read_text(encoding="utf-8")
+
+
+def test_several_synthetic_files_go_by_their_names():
+    rows = record(f"real.csv other.csv unseen.csv {HIRING}")["method"]["rows"]
+    assert list(rows) == ["original", "other.csv", "unseen.csv"]
+
+
+def test_a_spreadsheets_file_with_bins_and_a_threshold():
+    REAL.to_csv("sheet.csv", sep=";", decimal=",", index=False, encoding="utf-8-sig")
+    flags = "--target Test-Score --threshold 60 --sensitive experience --bins experience=10"
+    rates = [line["selection_rate"] for line in record(f"sheet.csv {flags}")["parity"]]
+    expected = (REAL["test_score"] >= 60).groupby(REAL["experience"] > 10).mean()
+    assert rates == pytest.approx(expected.tolist())
+
+
+def test_decisions(capsys):
+    saved = record(f"real.csv {HIRING} --score test_score --min-group-size 0.02")
+    assert saved["method"]["settings"]["min_group_size"] == 6
+    assert "true_positive_rate" in saved["parity"][0]
+    assert "Local Law 144" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("real.csv --target hired --sensitive sex", "with --pos-label"),
+        ("real.csv --target hired --sensitive sex --pos-label si", "--pos-label si never occurs"),
+        ("real.csv --sensitive sex", "Name the outcome with --target"),
+        (f"real.csv other.csv {HIRING} --score test_score", "audit one file"),
+        (f"missing.csv {HIRING}", "missing.csv"),
+        (f"real.csv other.csv {HIRING} --html other.csv", "would be overwritten"),
+        (f"real.csv {HIRING} --html out --json out", "the same file"),
+        (f"real.csv {HIRING} --json nowhere/out.json", "does not exist"),
+        (f"real.csv {HIRING} --holdout real.csv", "never saw"),
+    ],
+)
+def test_an_error_is_a_sentence_and_nothing_is_lost(words, message, capsys):
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    assert main(["audit", *words.split()]) == 1
+    assert message in capsys.readouterr().err
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before

@@ -1,0 +1,201 @@
+"""Each finding fires on a table that deserves it, and fresh real rows raise no alarm."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+from fairsynth_edu import audit, load_dataset, make_biased_table
+from fairsynth_edu._audit.gap_findings import clear_gap
+
+HIRING = {"target": "hired", "sensitive": "sex"}
+LOGISTIC = {"estimator": {"logistic": LogisticRegression(max_iter=1000)}}
+ALARMS = {"no_signal", "group_lost", "rows_copied"}
+
+
+def codes(report, table="synthetic"):
+    return set(report.findings["code"][report.findings["table"] == table])
+
+
+def shuffled(table, column):
+    return table.assign(**{column: np.random.default_rng(0).permutation(table[column])})
+
+
+def applicants(seed, n=2000, **settings):
+    return make_biased_table(n, random_state=seed, **settings)
+
+
+@pytest.fixture(scope="module")
+def adult():
+    """Edits of Adult that all show parity."""
+    train, rng = load_dataset("adult", split="train"), np.random.default_rng(0)
+    rich = train["income"] == ">50K"
+    weights = rich.groupby(rich).transform("size") / rich.groupby([train["sex"], rich]).transform(
+        "size"
+    )
+    weights *= rich.groupby(train["sex"]).transform("size")
+    inputs = train.drop(columns="income")
+    encoder = make_column_transformer(
+        (StandardScaler(), list(inputs.select_dtypes("number"))), remainder=OneHotEncoder()
+    )
+    model = make_pipeline(encoder, LogisticRegression(max_iter=1000)).fit(inputs, rich)
+    score = pd.Series(model.predict_proba(inputs)[:, 1])
+    men = score[train["sex"] == "Male"]
+    matched = np.quantile(men, score.groupby(train["sex"]).rank(pct=True))
+    tables = {
+        "sex shuffled": shuffled(train, "sex"),
+        "resampled": train.sample(frac=1, replace=True, weights=weights, random_state=0),
+        "labels shuffled": shuffled(train, "income"),
+        "redrawn": train.assign(income=np.where(rng.random(len(train)) < matched, ">50K", "<=50K")),
+    }
+    options = {"target": "income", "sensitive": "sex", "pos_label": ">50K"}
+    return audit(train, tables, holdout=load_dataset("adult", split="test"), **options, **LOGISTIC)
+
+
+@pytest.mark.parametrize(
+    ("table", "inputs", "ratio", "accuracy", "expected"),
+    [
+        ("original", "with", 0.30, 0.852, set()),
+        ("original", "without", 0.31, 0.852, set()),
+        ("sex shuffled", "with", 0.32, 0.852, {"model_gap_remains", "rows_copied"}),
+        ("resampled", "with", 0.61, 0.845, {"model_gap_remains", "rows_copied"}),
+        ("labels shuffled", "with", np.nan, 0.764, {"no_signal", "rows_copied"}),
+        ("redrawn", "with", 0.99, 0.819, {"model_gap_remains", "rows_copied"}),
+        ("redrawn", "without", 0.73, 0.832, {"model_gap_remains", "rows_copied"}),
+    ],
+)
+def test_tables_that_look_fair(adult, table, inputs, ratio, accuracy, expected):
+    models = adult.downstream.set_index(["table", "inputs", "metric"]).sort_index()["value"]
+    model = models[table, f"{inputs} sensitive"]
+    assert model["demographic_parity_ratio"] == pytest.approx(ratio, abs=0.06, nan_ok=True)
+    assert model["accuracy"] == pytest.approx(accuracy, abs=0.006)
+    assert codes(adult, table) == expected
+    own = adult.summary.set_index(["table", "metric"])["value"][table, "demographic_parity_ratio"]
+    assert table == "original" or own > 0.93
+
+
+def test_the_intended_change_is_kept_apart_from_damage(adult):
+    pairs = adult.associations.groupby(["table", "kind"]).first()
+    intended = pairs.loc["redrawn", "intended"]
+    assert (intended["original"], intended["value"]) == pytest.approx((0.216, 0), abs=0.01)
+    assert pairs.loc[("redrawn", "side_effect"), "column"] in {"relationship", "marital_status"}
+    assert pairs.loc[("redrawn", "unintended"), "change"] == 0
+    assert pairs.loc[("sex shuffled", "unintended"), "other_column"] == "relationship"
+    assert adult.proxies["column"].iloc[1] == "relationship"
+
+
+@pytest.mark.parametrize("n", [60, 300, 3000])
+@pytest.mark.parametrize("with_holdout", [True, False])
+def test_fresh_real_rows_raise_no_alarm(n, with_holdout):
+    fresh = {str(seed): applicants(seed, n) for seed in range(2, 6)}
+    holdout = applicants(1, n // 2) if with_holdout else None
+    report = audit(applicants(0, n), fresh, holdout=holdout, **HIRING, **LOGISTIC)
+    assert not ALARMS & set(report.findings["code"])
+
+
+def test_strangers_who_match_in_every_column_are_not_copies():
+    real, fresh, unseen = (
+        applicants(seed)[["sex", "club", "degree", "hired"]] for seed in range(3)
+    )
+    for holdout in (unseen, None):
+        report = audit(real, fresh, holdout=holdout, **HIRING, **LOGISTIC)
+        assert report.privacy["value"].iloc[0] > 0.99 and not codes(report)
+
+
+def test_a_table_without_the_bias_raises_nothing():
+    report = audit(applicants(0), applicants(1, bias=0), holdout=applicants(2), **HIRING)
+    assert report.findings.empty
+
+
+def test_no_signal():
+    level = applicants(1, bias=0)
+    tables = {
+        "noise": shuffled(level, "hired"),
+        "nobody": level.assign(hired=0),
+        "backwards": level.assign(hired=1 - level["hired"]),
+    }
+    report = audit(applicants(0), tables, holdout=applicants(2), **HIRING, **LOGISTIC)
+    assert all("no_signal" in codes(report, table) for table in tables)
+    assert "no_signal" in codes(audit(applicants(0), tables["noise"], **HIRING))
+
+
+def test_group_lost():
+    other = applicants(1)
+    women = other["sex"] == "Female"
+    tables = {
+        "gone": other[~women],
+        "thinned": other[~women | (other.index % 8 == 0)],
+        "corner": other[~women | (other["race"] == "A") | (other.index % 8 == 0)],
+    }
+    report = audit(applicants(0), tables, target="hired", sensitive=["sex", "race"])
+    messages = report.findings.query("code == 'group_lost'").set_index("table")["message"]
+    assert "Female" in messages["gone"] and "to none" in messages["gone"]
+    assert "Female" in messages["thinned"] and "Female & B" in messages["corner"]
+    assert report.summary.query("table == 'gone'")["value"].notna().any()
+
+
+def test_rows_copied():
+    real, fresh = applicants(0), applicants(1)
+    tables = {
+        "a tenth": pd.concat([real[:200], fresh[200:]]),
+        "nudged": real.assign(test_score=real["test_score"] + 0.03),
+    }
+    report = audit(real, tables, holdout=applicants(2), **HIRING, **LOGISTIC)
+    assert all("rows_copied" in codes(report, table) for table in tables)
+    assert "rows_copied" in codes(audit(real, real.sample(frac=1, random_state=0), **HIRING))
+
+
+def test_real_names_on_invented_rows_are_copies_and_serial_numbers_are_not():
+    rng = np.random.default_rng(0)
+    names = ["".join(word) for word in rng.choice(list("abcdefgh"), (1000, 9))]
+    real, fresh = (
+        applicants(seed, 500).assign(badge=[f"E{i:04}" for i in range(500)]) for seed in (0, 1)
+    )
+    tables = {"leaky": fresh.assign(name=names[:500]), "clean": fresh.assign(name=names[500:])}
+    report = audit(real.assign(name=names[:500]), tables, **HIRING)
+    assert codes(report, "leaky") == {"rows_copied"} and not codes(report, "clean")
+
+
+def test_gerrymandering():
+    crossed = applicants(1, 4000, bias=0, intersectional_bias=0.2)
+    report = audit(applicants(0, 4000), crossed, target="hired", sensitive=["sex", "race"])
+    assert codes(report) == {"gerrymandering"} and not codes(report, "original")
+
+
+def test_levelling_down():
+    tables = {str(rate): applicants(1, 4000, bias=0, base_rate=rate) for rate in (0.3, 0.4, 0.5)}
+    report = audit(applicants(0, 4000, bias=0.2, base_rate=0.4), tables, **HIRING)
+    assert report.findings[["table", "code"]].values.tolist() == [["0.3", "levelling_down"]]
+
+
+def test_tiny_groups_cannot_hide_a_sure_gap_between_large_ones():
+    assert clear_gap({"value": 0.4, "chance": 0.2, "high": 0.55})
+
+
+def crowd(rng, n=3000):
+    columns = {
+        "a": rng.integers(2, size=n),
+        "b": rng.integers(3, size=n),
+        "c": rng.integers(4, size=n),
+    }
+    return pd.DataFrame(columns).assign(y=rng.random(n) < 0.4)
+
+
+def test_the_subgroup_search_finds_a_planted_group():
+    table = crowd(np.random.default_rng(0), 6000)
+    planted = (table["a"] == 1) & (table["b"] == 2) & (table["c"] == 0)
+    table.loc[planted & (table.index % 4 > 0), "y"] = False
+    worst = audit(table, target="y", sensitive=["a", "b", "c"]).subgroups.iloc[0]
+    assert (worst["subgroup"], worst["count"]) == ("a = 1 & b = 2 & c = 0", planted.sum())
+    gap = table["y"].mean() - table["y"][planted].mean()
+    assert worst["share_times_gap"] == pytest.approx(planted.mean() * gap)
+
+
+def test_the_subgroup_search_seldom_reports_noise():
+    rng = np.random.default_rng(0)
+    nulls = {str(i): crowd(rng) for i in range(200)}
+    found = audit(crowd(rng), nulls, target="y", sensitive=["a", "b", "c"]).subgroups
+    assert found["table"].nunique() <= 10

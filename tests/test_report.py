@@ -1,0 +1,137 @@
+"""The report as text, figures, a page and JSON."""
+
+import io
+import json
+import re
+
+import matplotlib
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+from matplotlib.text import Text
+
+from fairsynth_edu import audit, audit_decisions, make_biased_table
+
+HIRING = {"target": "hired", "sensitive": "sex"}
+REAL, OTHER, UNSEEN = (make_biased_table(600, bias=0.3, random_state=seed) for seed in range(3))
+FIGURES = "metric value low high chance"
+RATES = "count selected selection_rate selection_rate_low selection_rate_high impact_ratio"
+ERRORS = " ".join(
+    f"{rate}_rate{end}"
+    for rate in ("true_positive", "false_positive", "false_negative")
+    for end in ("", "_low", "_high")
+)
+COLUMNS = {
+    "findings": "table code message",
+    "summary": f"table {FIGURES}",
+    "parity": f"table attribute group {RATES} small",
+    "gaps": f"table attribute {FIGURES}",
+    "subgroups": "table subgroup count share selection_rate selection_rate_low "
+    "selection_rate_high overall_rate gap share_times_gap p_value",
+    "proxies": "table attribute column sensitive_auc outcome_auc",
+    "fidelity": "table metric value holdout",
+    "distributions": "table column overlap holdout_overlap",
+    "associations": "table kind column other_column original value change holdout_change "
+    "overlap holdout_overlap",
+    "downstream": f"table model inputs attribute {FIGURES}",
+    "downstream_groups": f"table model inputs attribute group {RATES} {ERRORS} small",
+    "scores": "table model inputs attribute group score_low score_high share",
+    "privacy": "table metric value low high holdout",
+    "skipped": "section table reason",
+}
+PLOTS = [name for name in COLUMNS if name not in ("findings", "skipped")]
+MARKUP, MONEY = "<img src=x onerror=alert(1)>", r"$5 to $9 \frac{"
+
+
+@pytest.fixture(scope="module")
+def hostile():
+    """A report whose names and values look like markup, formulas and terminal codes."""
+
+    def renamed(table):
+        table = table.assign(sex=table["sex"].map({"Female": MONEY, "Male": "_男\x1b[2J"}))
+        return table.rename(columns={"sex": MARKUP, "club": "$a^$", "hired": "$_$"})
+
+    tables = {"</style>$x_$": renamed(REAL.assign(sex=OTHER["sex"]))}
+    return audit(renamed(REAL), tables, holdout=renamed(UNSEEN), target="$_$", sensitive=MARKUP)
+
+
+def test_sections_keep_their_columns_even_when_empty(hostile):
+    for report in (hostile, audit(REAL[["sex", "hired"]][:20], **HIRING)):
+        assert {name: " ".join(getattr(report, name)) for name in COLUMNS} == COLUMNS
+
+
+def test_to_dict_is_strict_json(hostile):
+    record = json.loads(json.dumps(hostile.to_dict(), allow_nan=False))
+    assert list(record) == ["method", *COLUMNS]
+    assert record["method"]["rows"] == {"original": 600, "</style>$x_$": 600, "holdout": 600}
+    pd.testing.assert_frame_equal(pd.DataFrame(record["summary"]), hostile.summary)
+
+
+def test_text_starts_with_the_findings_and_has_the_numbers(hostile):
+    text = repr(hostile)
+    assert text.index("[rows_copied]") < text.index("Who gets the favourable outcome?")
+    assert f"{hostile.parity['selection_rate'].iloc[0]:.1%}" in text
+    assert "no guarantee" in text and "\x1b" not in text
+    assert not re.search(r"\b(fair|private|compliant|nan)\b", text)
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+@pytest.mark.parametrize("section", PLOTS)
+def test_every_plot_draws_dollar_signs_as_text_and_leaves_pyplot_alone(hostile, section):
+    before = dict(matplotlib.rcParams), plt.get_fignums()
+    figure = hostile.plot(section)
+    figure.savefig(io.BytesIO(), dpi=30)
+    labels = [text.get_text() for text in figure.findobj(Text)]
+    assert any(r"\$" in label for label in labels)
+    assert not any(re.search(r"(?<!\\)\$", label) for label in labels)
+    assert (dict(matplotlib.rcParams), plt.get_fignums()) == before
+
+
+def test_the_dots_are_the_rates():
+    report = audit(REAL, OTHER, **HIRING)
+    dots = report.plot("parity").axes[0].collections[-1].get_offsets()
+    assert dots[:, 0].tolist() == report.parity["selection_rate"].tolist()
+    with pytest.raises(ValueError, match="Choose from: parity"):
+        report.plot("findings")
+
+
+def test_the_page_is_self_contained_and_text_stays_text(hostile, page, tmp_path):
+    path, requests = tmp_path / "report.html", []
+    hostile.to_html(path)
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto(path.as_uri())
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    text = page.inner_text("body")
+    assert all(words in text for words in (MARKUP, MONEY, "</style>$x_$", "Seed", "fairlearn: "))
+    assert page.locator("h2").first.inner_text() == "Findings"
+    widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+    assert len(widths) == 10 and min(widths) > 0
+
+
+def test_the_notebook_display_styles_nothing_outside_itself(page):
+    page.set_content("<h1>Lesson</h1>" + audit(REAL, **HIRING)._repr_html_())
+    size = "heading => getComputedStyle(heading).fontSize"
+    assert [heading.evaluate(size) for heading in page.locator("h1").all()] == ["32px", "26px"]
+    assert page.get_by_text("By sex, a clear gap").is_visible()
+    assert not page.get_by_text("Wilson intervals").is_visible()
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: audit(REAL[:4], OTHER[:1], holdout=UNSEEN[:3], **HIRING),
+        lambda: audit(REAL.assign(hired=0)[["sex", "hired"]], OTHER[["sex", "hired"]], **HIRING),
+        lambda: audit_decisions(
+            REAL, score="test_score", target="hired", sensitive=["sex", "race"]
+        ),
+    ],
+    ids=["tiny", "bare", "decisions"],
+)
+def test_a_report_with_little_in_it_still_shows_itself(make, tmp_path):
+    report = make()
+    report.to_html(tmp_path / "report.html")
+    assert "Method" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "nan" not in re.findall(r"[a-z]+", repr(report))
+    assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["parity"]
+    assert all(report.plot(section).axes for section in PLOTS)
