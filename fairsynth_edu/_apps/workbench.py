@@ -107,6 +107,7 @@ class Workbench(ui.VBox):  # type: ignore[misc]
 
     def fit(self, report: Progress) -> None:
         if self.results.children:
+            self.job.status.say("The model for these choices is already fitted.")
             return
         settings = self.choosing.settings()
         prepare(self.choosing.table, **settings)  # a mistake shows before anything slow starts

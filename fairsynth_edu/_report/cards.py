@@ -56,7 +56,8 @@ def dots_card(
     written = percent if top else decimal
     if len(dots) <= 8:  # room to write each value beside its dot
         for x, y in np.asarray(axes.collections[-1].get_offsets()) if axes.collections else ():
-            axes.annotate(written(x), (x, y), (0, 5), "data", "offset points", ha="center", size=8)
+            shift = (0, -12 if y > round(y) else 5)  # away from the line's other dot
+            axes.annotate(written(x), (x, y), shift, "data", "offset points", ha="center", size=8)
     values = [
         f"{line}{f', {table}' * (len(colours) > 1)}: {written(value)}"
         for line, table, value in zip(dots["line"], dots["table"], dots["value"], strict=True)
