@@ -12,6 +12,7 @@ import pyarrow as pa
 import pytest
 
 from fairsynth_edu import FairVAE
+from fairsynth_edu._synth.encoding import encode_column
 
 ROWS, DRAWN = 3000, 30_000
 
@@ -198,6 +199,14 @@ def test_a_saved_model_holds_no_rare_value(secrets, tmp_path):
     assert "Judge" in text
     for secret in ["Zoo", "Harbour", "Person", "example.org", "987654", "51234", "777700"]:
         assert secret not in text
+
+
+@pytest.mark.parametrize("n", [295, 297, 300])
+def test_one_odd_amount_does_not_make_a_rare_neighbour_common(n):
+    salaries = pd.Series([*range(30_000, 30_000 + 100 * n, 100), *[777_700] * 4, 987_654.32])
+    column, codes = encode_column(salaries, least=5)
+    new = column.decode(codes, np.ones(len(codes)))
+    assert 777_700 not in column.curve.values and (new % 100 == 0).all()
 
 
 @pytest.mark.parametrize(("least", "kept"), [(1, {"a", "b", "c"}), (10, {"a"})])

@@ -24,13 +24,13 @@ def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-ID_WORDS = word_set("id uid uuid key ssn phone")
-NUMBERING_WORDS = word_set("no nr nbr num number index")
+ID_WORDS = word_set("id uid uuid key ssn")
+NUMBERING_WORDS = word_set("no nr nbr num number index phone")
 CODE_WORDS = word_set("code cd id zip zipcode postcode fips type category")
 CODED_THINGS = word_set("job occupation industry county state region district dept department")
 AMOUNT_WORDS = word_set(
-    "age amount balance cost count days duration earnings fee gain hours income loss months pay "
-    "price rent revenue salary score time total value wage weight years"
+    "age amount balance cost count days duration earnings fee gain hours income loss minutes "
+    "months pay price rent revenue salary score time total value wage weight years"
 )
 PEOPLE = word_set(
     "account applicant client customer employee household member participant patient person "
@@ -53,7 +53,7 @@ def names_people(words: list[str]) -> bool:
     *whose, what = words
     if what in ("name", "id", "uid", "key", *NUMBERING_WORDS) and whose and whose[-1] in PEOPLE:
         return True
-    personal = r"(first|last|full|given|family|sur)?name|.*e?mail(address)?|ssn|.*phone(number)?"
+    personal = r"(first|last|full|given|family|sur)?name|email|ssn|(cell|tele)?phone(number)?"
     return re.fullmatch(personal, "".join(words)) is not None
 
 # %% ../../nbs/source/synth/03_kinds.ipynb #75184344

@@ -56,7 +56,7 @@ def find_sequence(
                 found.append((float(np.median(gaps)), earlier.name, curve))
         later.follows = [item[1:] for item in sorted(found, key=lambda item: item[0])]
 
-# %% ../../nbs/source/synth/04_sequence.ipynb #174303b7
+# %% ../../nbs/source/synth/04_sequence.ipynb #5672a476
 def place_after(
     column: Column, codes: Codes, fractions: Floats, earlier: Sequence[Times]
 ) -> Floats:
@@ -77,7 +77,7 @@ def place_after(
         gap = np.interp(first + fractions[rows] * (last - first), gaps.ranks, gaps.values)
         numbers[rows] = curve.rounded(begin + gaps.rounded(gap)).clip(low, high)
     early = numbers < floor
-    numbers[early] = curve.rounded(floor[early], up=True)
+    numbers[early] = curve.rounded(floor[early], np.ceil)
     if column.blank is not None:  # a start after the last real end has not ended yet
         numbers[numbers > curve.values[-1]] = np.nan
     return numbers
