@@ -16,7 +16,7 @@ import pandas as pd
 from .course_data import Material
 from .feedback import Feedback, Stop, attempt, first_fault, hint, judge, right
 
-# %% ../../nbs/source/apps/36_generator_exercises.ipynb #0496ebad
+# %% ../../nbs/source/apps/36_generator_exercises.ipynb #41110a9c
 def column_distance(data: Material, answer: Any) -> Feedback:
     real = data.original[data.sensitive[0]]
     fake = real[real != real.value_counts().idxmin()]  # a generator that forgot a group
@@ -148,7 +148,7 @@ def least_change(data: Material, answer: Any) -> Feedback:
         "That counts those who gain, or those who lose. Count both.": expected / 2,
         "The groups differ in size. Weigh each one's move by its share of the rows.": moves.sum(),
         "Gains and losses cancel. Take abs() before you add.": 0.0,
-        "The groups meet at the overall rate, not halfway, and weigh by their shares, not equally.": (
+        "The groups meet at the overall rate, not halfway. Weigh them by size, not equally.": (
             shares * (rates - rates.mean()).abs()
         ).sum(),
     }

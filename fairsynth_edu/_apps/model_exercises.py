@@ -145,13 +145,13 @@ def top_quarter_ratio(data: Material, answer: Any) -> Feedback:
         nudge="Select the holdout rows whose score is above scores.quantile(0.75).",
     )
 
-# %% ../../nbs/source/apps/37_model_exercises.ipynb #9060b01f
+# %% ../../nbs/source/apps/37_model_exercises.ipynb #89c11a48
 def find_the_fake(data: Material, answer: Any) -> Feedback:
     original, name = data.original, data.sensitive[0]
     if not isinstance(answer, pd.DataFrame) or list(answer.columns) != list(original.columns):
         return hint("Hand in one of the tables itself, as in tables['A'].")
-    kept = [c for c in original.columns if answer[c].tolist() == original[c].tolist()]
-    changed = list(original.columns.drop(kept))
+    cells = answer.reset_index(drop=True).astype(object)
+    changed = [c for c in original.columns if not cells[c].equals(original[c].astype(object))]
     if changed == [name]:
         return right(
             f"Only {name} was shuffled. The table passes, while the model learns the old pattern "
