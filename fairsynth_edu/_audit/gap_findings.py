@@ -16,11 +16,11 @@ from .downstream import WITH, WITHOUT
 from .study import ORIGINAL, Study, attributes_of
 from .wording import REFERENCE, Line, decimal, lines_of, percent, with_interval
 
-# %% ../../nbs/source/audit/19_gap_findings.ipynb #5a1f6e7b
+# %% ../../nbs/source/audit/19_gap_findings.ipynb #e8c95c45
 def clear_gap(ratio: Line) -> bool:
     """Whether a ratio is low, and not by chance."""
-    unusual = ratio["value"] < min(REFERENCE, ratio["chance"]) and ratio["high"] < 1
-    return bool(unusual or ratio["high"] < REFERENCE)
+    sure = ratio["high"] < (1 if ratio["value"] < ratio["chance"] else 0.9)
+    return bool(ratio["value"] < REFERENCE and sure)
 
 
 def near_parity(ratio: Line, beside: Line) -> bool:

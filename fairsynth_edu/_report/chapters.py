@@ -137,15 +137,20 @@ ERROR_RATES = (
 
 def chapters_of(results: Results) -> list[Chapter]:
     """The chapters that have something to say, with the caveats that this audit needs."""
-    study, caveats = results.study, {}
+    study, caveats, guides = results.study, {}, {}
     if study.judges_decisions:
-        errors = f" {ERROR_RATES.format(**study.settings)}" * (study.original.truth is not None)
-        caveats["parity"] = DECISIONS + errors
+        caveats["parity"] = DECISIONS
+    if study.original.truth is not None:
+        guides["parity"] = f" {ERROR_RATES.format(**study.settings)}"
     if even := [table for table in study.tables if table not in set(results.subgroups["table"])]:
         where = f" in: {listed(even)}" * (len(study.tables) > 1)
         caveats["subgroups"] = f"No subgroup was confirmed to fare worse than the rest{where}."
     return [
-        replace(chapter, caveat=caveats.get(chapter.section, chapter.caveat))
+        replace(
+            chapter,
+            guide=chapter.guide + guides.get(chapter.section, ""),
+            caveat=caveats.get(chapter.section, chapter.caveat),
+        )
         for chapter in CHAPTERS
         if len(getattr(results, chapter.section)) or chapter.section in caveats
     ]

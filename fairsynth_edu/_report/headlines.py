@@ -49,9 +49,10 @@ def reading(ratio: Line) -> str:
     """What a ratio amounts to."""
     if clear_gap(ratio):
         return "a clear gap"
-    if ratio["value"] < REFERENCE:
-        return "too few rows to be sure of a gap"
-    return "a gap, though not past 0.8" if ratio["high"] < 1 else "no gap beyond chance"
+    low = ratio["value"] < REFERENCE
+    if ratio["high"] < 1:
+        return "a gap of uncertain width" if low else "a gap, though not under 0.8"
+    return "too few rows to be sure of a gap" if low else "no gap beyond chance"
 
 
 def gap_sentence(results: Results, table: str, attribute: str) -> str:
@@ -90,8 +91,10 @@ def headlines(results: Results, table: str) -> list[str]:
     sentences = [gap_sentence(results, table, name) for name in main_attributes(results.study)]
     if len(models := results.downstream[results.downstream["table"] == table]):
         sentences.append(model_sentence(results.study, models))
+    elif table != ORIGINAL:
+        sentences.append("No model trained on it was tested on real people in a holdout.")
     for line in lines_of(results.summary[results.summary["metric"] == "accuracy"]):
-        sentences.append(f"They match the true outcome in {percent(line['value'])} of rows.")
+        sentences.append(f"Decision and true outcome agree in {percent(line['value'])} of rows.")
     fidelity = results.fidelity[results.fidelity["table"] == table].dropna(subset="value")
     for line in lines_of(fidelity[fidelity["metric"] == "detection_auc"]):
         sentences.append(

@@ -41,13 +41,12 @@ def ranged(part: pd.DataFrame, write: Write, name: str = "value") -> list[str]:
 
 
 def listing(part: pd.DataFrame, columns: dict[str, object]) -> pd.DataFrame:
-    """The columns, after the table's name and the attribute where there are several."""
-    front = {
-        heading: part[name]
-        for heading, name in (("Table", "table"), ("By", "attribute"))
-        if name in part and (part[name].nunique() > 1 or name == "table")
-    }
-    return pd.DataFrame(front | columns, index=part.index)
+    """The columns, after the attribute if there are several, and the table's name."""
+    lines = pd.DataFrame({"Table": part["table"], **columns}, index=part.index)
+    if "attribute" not in part or part["attribute"].nunique() < 2:
+        return lines
+    lines.insert(0, "By", part["attribute"])
+    return lines.iloc[pd.factorize(part["attribute"])[0].argsort(kind="stable")]
 
 # %% ../../nbs/source/report/11_listings.ipynb #15f79e01
 MEASURES = {

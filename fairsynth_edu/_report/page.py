@@ -6,18 +6,20 @@
 __all__ = ['MOST_LINES', 'SETTINGS', 'METHOD', 'escaped', 'box', 'tag', 'bullets', 'grid', 'picture', 'findings', 'method',
            'chapter_parts', 'as_fragment', 'as_document']
 
-# %% ../../nbs/source/report/15_page.ipynb #2de7043b
+# %% ../../nbs/source/report/15_page.ipynb #c47c08ab
 import html
 import warnings
 from base64 import b64encode
 from collections.abc import Iterable, Iterator
 from importlib.resources import files
 from io import BytesIO
+from itertools import groupby
 
 import matplotlib
 import pandas as pd
 
 from .._audit.results import Results
+from .._audit.wording import Line, lines_of
 from .._data.checks import listed
 from .chapters import Chapter, chapters_of, not_measured, table_title, title_of
 from .figures import printable, table_colours
@@ -48,14 +50,22 @@ def bullets(sentences: Iterable[str]) -> str:
 
 
 def grid(listing: pd.DataFrame) -> str:
-    """A listing as a table."""
-    kinds = ["figure" * is_figures(cells) for _, cells in listing.items()]
+    """A listing as a table, with the table's name and the attribute as headings inside it."""
+    figures = listing.drop(columns=["By", "Table"], errors="ignore")
+    kinds = ["figure" * is_figures(cells) for _, cells in figures.items()]
 
     def row(name: str, cells: Iterable[object]) -> str:
         return box("tr", (box(name, [escaped(c)], k) for c, k in zip(cells, kinds, strict=True)))
 
-    body = box("tbody", (row("td", line) for line in listing.to_numpy()))
-    return box("div", [box("table", [box("thead", [row("th", listing.columns)]), body])], "wide")
+    def heading(line: Line) -> str:
+        by = f"by {line['By']}" if "By" in line else ""
+        return ", ".join(filter(None, [line.get("Table"), by]))
+
+    parts = [box("thead", [row("th", figures.columns)])]
+    for title, lines in groupby(lines_of(listing), heading):
+        top = f'<tr><th colspan="{len(kinds)}">{escaped(title)}</th></tr>' * bool(title)
+        parts.append(box("tbody", [top, *(row("td", map(line.get, figures)) for line in lines)]))
+    return box("div", [box("table", parts)], "wide")
 
 # %% ../../nbs/source/report/15_page.ipynb #64c77435
 def picture(results: Results, chapter: Chapter) -> str:

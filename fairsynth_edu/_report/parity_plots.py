@@ -52,14 +52,14 @@ def plot_parity(results: Results) -> Figure:
         }
     parts = [largest_groups(results.parity, attribute) for attribute in main_attributes(study)]
     heights = [height_of(part["group"].nunique(), len(colours)) for part, _ in parts]
-    size = (8 + (len(scales) > 1), sum(heights) + 0.4 * len(parts) + 0.8)
+    size = (8 + (len(scales) > 1), sum(heights) + 0.5 * len(parts) + 0.8)
     figure, panels = new_figure(len(parts), len(scales), size=size, heights=heights, sharex=True)
     for place, axes in enumerate(panels):
         row, column = divmod(place, len(scales))
         (part, title), (rate, scale) = parts[row], list(scales.items())[column]
         draw_dots(axes, rate_dots(part, rate), colours)
         axes.tick_params(labelleft=column == 0, labelbottom=True)
-        name_axes(axes, title * (column == 0), scale * (row == len(parts) - 1))
+        name_axes(axes, title * (column == 0), scale * (row == len(parts) - 1 or len(scales) > 1))
     as_percent(panels[0])
     if len(colours) > 1:
         add_legend(figure, colours)

@@ -36,8 +36,8 @@ def as_columns(listing: pd.DataFrame) -> list[str]:
 
 
 def wrapped(text: str, bullet: str = "") -> str:
-    indent = " " * len(bullet)
-    return textwrap.fill(printable(text), WIDTH, initial_indent=bullet, subsequent_indent=indent)
+    lines = textwrap.wrap(printable(text), WIDTH - len(bullet), break_on_hyphens=False)
+    return bullet + f"\n{' ' * len(bullet)}".join(lines)
 
 # %% ../../nbs/source/report/13_text.ipynb #c7e303cc
 def as_plain_text(results: Results) -> str:
