@@ -106,7 +106,8 @@ def train(
     average = deepcopy(network.to(device)).requires_grad_(False)
     rate *= (batch_size / 512) ** 0.5  # smaller batches are noisier
     descend = optimiser(list(network.parameters()), rate)
-    fixed_noise = latent_noise(len(validation), rng).to(device)
+    known, caution = training[:1000], min(1, 300 / len(training))
+    fixed_noise = latent_noise(max(len(validation), len(known)), rng).to(device)
     best, best_loss, stale, step = deepcopy(average.state_dict()), np.inf, 0, 0
     for epoch in range(1, max_epochs + 1):
         rows = torch.from_numpy(rng.permutation(len(training))[:EPOCH_ROWS]).to(device)
@@ -121,8 +122,11 @@ def train(
             for name, term in terms.items():
                 means[name] += term.item() / len(batches)
 
-        loss = average(validation, fixed_noise)["loss"].item()
+        loss, known_loss = (
+            average(part, fixed_noise[: len(part)])["loss"].item() for part in (validation, known)
+        )
         on_epoch({"step": epoch, **means, "validation_loss": loss})
+        loss += caution * (loss - known_loss)
         stale = 0 if loss < best_loss - tolerance else stale + 1
         if loss < best_loss:
             best, best_loss = deepcopy(average.state_dict()), loss
