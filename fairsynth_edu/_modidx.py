@@ -1245,6 +1245,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                             'fairsynth_edu/_report/weight_cards.py'),
                                                     'fairsynth_edu._report.weight_cards.draw_sweep': ( 'source/report/weight_cards.html#draw_sweep',
                                                                                                        'fairsynth_edu/_report/weight_cards.py'),
+                                                    'fairsynth_edu._report.weight_cards.why_missing': ( 'source/report/weight_cards.html#why_missing',
+                                                                                                        'fairsynth_edu/_report/weight_cards.py'),
                                                     'fairsynth_edu._report.weight_cards.widen': ( 'source/report/weight_cards.html#widen',
                                                                                                   'fairsynth_edu/_report/weight_cards.py')},
             'fairsynth_edu._synth.calibration': { 'fairsynth_edu._synth.calibration.calibrate': ( 'source/synth/calibration.html#calibrate',

@@ -185,6 +185,16 @@ def test_a_given_model_is_never_scored_on_rows_that_it_saw(model):
     assert "Accuracy needs a holdout" in caption(widgets.explore_tradeoff(TABLE, model=model))
 
 
+def test_a_ratio_that_cannot_be_measured_comes_with_its_reason(model):
+    few = HOLDOUT.head(40)
+    assert "n/a: a ratio needs two groups" in caption(
+        widgets.explore_tradeoff(TABLE, holdout=few, model=model)
+    )
+    assert "too few groups are large" in caption(
+        widgets.explore_downstream(TABLE, holdout=few, **BY_SEX)
+    )
+
+
 def test_mistakes_are_named_before_any_fit(model):
     gerrymandering, sweep = widgets.explore_gerrymandering, widgets.explore_tradeoff
     for explore, arguments, message in [

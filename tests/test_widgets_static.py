@@ -1,6 +1,7 @@
 """The widgets as a web page with no kernel, on a phone's screen."""
 
 import pytest
+from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from fairsynth_edu import FairVAE, make_biased_table, widgets
@@ -47,6 +48,7 @@ def test_static_frames_are_the_live_views(name, model, page, phone, monkeypatch)
         assert picture.get_attribute("src") in live.view.value
         assert len(picture.get_attribute("alt")) > 30
     expect(shown.locator("figcaption")).not_to_be_empty()
+    assert not Axe().run(page, context=".frames").response["violations"]
     expect(page.locator("img:not(.widget-image)")).to_have_count(0)
     assert page.evaluate("document.documentElement.scrollWidth") <= 360
 

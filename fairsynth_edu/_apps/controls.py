@@ -93,8 +93,8 @@ class Steps(Menu):
             f'<label style="{ROW}">{escape(self.label)}'
             f'<input type="range" min="0" max="{len(self.values) - 1}" value="{self.start}" '
             f'aria-valuetext="{now}" data-texts="{escape(json.dumps(self.texts))}" '
-            'autocomplete="off" style="width:14em;max-width:100%;min-height:24px">'
-            f'<b aria-hidden="true">{now}</b></label>'
+            'autocomplete="off" style="flex:1 1 6em;min-width:0;max-width:20em;min-height:24px">'
+            f'<b aria-hidden="true" style="min-width:3.5em">{now}</b></label>'
         )
 
 # %% ../../nbs/source/apps/11_controls.ipynb #9c1e0949

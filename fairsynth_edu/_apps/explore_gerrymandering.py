@@ -87,7 +87,8 @@ def grid_explorer(table: pd.DataFrame, model: "FairVAE", settings: dict[str, Any
         [Menu("Attributes", pairs, names=names), penalty, Steps(weight, [0, 0.25, 0.5, 0.75, 1])],
         static=[Menu("Attributes", pairs[:1]), penalty, Steps(weight, [0, 0.5, 1])],
         intro=f"Each cell is one group's rate among {ROWS:,} synthetic rows, and the margins are "
-        "each attribute alone. Raise the weight until the margins are level, then look inside.",
+        "each attribute alone. Raise the weight until the margins are level, then look inside. So "
+        "many rows give a sharp picture of the generator, but no more certainty about the world.",
     )
 
 # %% ../../nbs/source/apps/19_gerrymandering.ipynb #b6fd0da8

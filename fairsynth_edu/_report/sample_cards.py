@@ -14,7 +14,7 @@ from .._audit.wording import decimal, percent
 from .cards import rates_card, ratios_card, room_for
 from .figures import BLUE, GREY, INK
 
-# %% ../../nbs/source/report/61_sample_cards.ipynb #2def355a
+# %% ../../nbs/source/report/61_sample_cards.ipynb #6f120034
 def draw_sample_rates(sample: pd.DataFrame, whole: pd.DataFrame, favourable: str) -> Figure:
     """Each group's rate and rows in a sample, against its rate in the whole table."""
     lines = whole[["group"]].merge(sample, how="left").assign(table="sample")
@@ -23,7 +23,7 @@ def draw_sample_rates(sample: pd.DataFrame, whole: pd.DataFrame, favourable: str
     figure, axes = rates_card(lines, {"sample": BLUE}, title, f"Share for whom {favourable}", top)
     axes.set_xlim(0, max(top, lines["selection_rate"].max()))
     places = np.arange(len(lines))
-    axes.vlines(whole["selection_rate"], places - 0.2, places + 0.2, color=INK, linewidth=1.2)
+    axes.plot(whole["selection_rate"], places, "|", color=INK, markersize=9, mew=1.4, zorder=4)
     return figure
 
 
