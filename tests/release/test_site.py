@@ -1,0 +1,118 @@
+"""The built site, in Chromium. `make test-release` builds it first."""
+
+import re
+import threading
+from functools import partial
+from html.parser import HTMLParser
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import unquote, urljoin, urlsplit
+
+import pytest
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+SITE = Path(__file__).parents[2] / "_docs"
+PAGES = sorted(path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html"))
+LESSONS = [name for name in PAGES if name.startswith("lessons/")]
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture(scope="module")
+def site():
+    """Served from a subfolder, as on GitHub Pages, so that an absolute link breaks."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Quiet, directory=SITE.parent)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/{SITE.name}/"
+        server.shutdown()
+
+
+class Links(HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.ids, self.targets = {""}, []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        named = dict(attributes)
+        self.ids.add(named.get("id"))
+        self.targets += [named[key] for key in ("href", "src") if named.get(key)]
+
+
+def test_every_notebook_has_a_page():
+    notebooks = [
+        path for kind in ("*.ipynb", "*.qmd") for path in (SITE.parent / "nbs").rglob(kind)
+    ]
+    wanted = {path.relative_to(SITE.parent / "nbs").with_suffix(".html") for path in notebooks}
+    assert len(LESSONS) == 8
+    assert {path.as_posix() for path in wanted if "checkpoint" not in path.name} <= set(PAGES)
+
+
+def test_no_link_is_broken():
+    parsed = {name: Links((SITE / name).read_text("utf-8")) for name in PAGES}
+    broken = []
+    for name, links in parsed.items():
+        for target in links.targets:
+            if not urlsplit(target).scheme:
+                url = urlsplit(urljoin(f"/top/{name}", target))
+                path = unquote(url.path).removeprefix("/top/")
+                found = not path.startswith("/") and (SITE / path).exists()
+                if not found or (path in parsed and unquote(url.fragment) not in parsed[path].ids):
+                    broken.append((name, target))
+    assert parsed and broken == []
+
+
+def test_no_page_names_the_machine_that_built_it():
+    local = re.compile(rf"{re.escape(str(SITE.parent))}|/tmp/tmp")
+    assert [name for name in PAGES if local.search((SITE / name).read_text("utf-8"))] == []
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_page_is_clean_accessible_and_fits_a_phone(page, site, name):
+    errors = []
+    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+    page.on("pageerror", lambda error: errors.append(str(error)))
+    page.goto(site + name)
+    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
+    grave = [item for item in found if item["impact"] in ("serious", "critical")]
+    assert [(item["id"], item["nodes"][0]["html"][:200]) for item in grave] == []
+    assert page.locator("main img:not([alt]), main img[alt='']").count() == 0
+    page.set_viewport_size({"width": 375, "height": 700})
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert errors == []
+
+
+@pytest.mark.parametrize("name", LESSONS[:7])
+def test_every_slider_changes_its_picture(page, site, name):
+    page.goto(site + name)
+    explorers = page.locator(".frames").all()
+    assert explorers
+    for explorer in explorers:
+        for slider in explorer.locator("input[type=range]").all():
+            picture = explorer.locator("img:visible").first
+            slider.press("Home")
+            before = picture.get_attribute("src")
+            slider.press("End")
+            expect(picture).not_to_have_attribute("src", before)
+        assert explorer.locator("input[type=range]").count()
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_solutions_are_folded_and_the_download_holds_none(page, site, name):
+    page.goto(site + name)
+    assert page.locator("details:not([open]) > summary", has_text="Solution").count() >= 3
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download this lesson").click()
+    text = Path(download.value.path()).read_text("utf-8")
+    assert "course.check" in text and "Solution" not in text
+
+
+def test_search_finds_a_lesson(page, site):
+    page.goto(site + "index.html")
+    page.locator("#quarto-search button").click()
+    page.keyboard.type("gerrymandering")
+    expect(page.locator(".search-result-link[href*='05_gerrymandering']").first).to_be_visible()

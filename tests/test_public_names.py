@@ -1,0 +1,67 @@
+"""The public interface, pinned. A released line may never be changed or removed.
+
+After adding a name, argument, column or flag, run `python -m tests.test_public_names`.
+"""
+
+import argparse
+import inspect
+from importlib import import_module
+from pathlib import Path
+
+import fairsynth_edu as fs
+from fairsynth_edu._apps.cli import COMMANDS
+from fairsynth_edu._apps.tradeoff import COLUMNS
+from fairsynth_edu._audit.results import SECTIONS
+from tools.reference_pages import public_names
+
+SNAPSHOT = Path(__file__).with_name("public_names.txt")
+
+
+def signatures():
+    for name, item in public_names():
+        yield name
+        parameters = inspect.signature(item).parameters.values() if callable(item) else []
+        for place, p in enumerate(p for p in parameters if p.name != "self"):
+            where = "keyword" if p.kind >= p.KEYWORD_ONLY else f"position {place}"
+            yield f"{name}: {p.replace(annotation=p.empty)}, {where}"
+
+
+def flags():
+    for command in COMMANDS:
+        parser = argparse.ArgumentParser(add_help=False)
+        import_module(f"fairsynth_edu._apps.{command}_command").add_arguments(parser)
+        for action in parser._actions:
+            for flag in action.option_strings or [action.metavar or action.dest]:
+                yield f"fairsynth-edu {command} {flag}{' (required)' * action.required}"
+
+
+def columns():
+    table, holdout = (fs.make_biased_table(400, random_state=seed) for seed in (0, 1))
+    roles = {"target": "hired", "sensitive": "sex"}
+    model = fs.FairVAE(max_epochs=1, **roles).fit(table)
+    frames = {"history_": model.history_, "columns_": model.columns_, "make_biased_table": table}
+    frames |= {name: fs.load_dataset(name) for name in ("adult", "german_credit")}
+    reports = {
+        "audit": fs.audit(table, model.sample(400), holdout=holdout, **roles),
+        "audit_decisions": fs.audit_decisions(table, score="test_score", **roles),
+    }
+    for kind, report in reports.items():
+        frames |= {f"{kind}().{section}": getattr(report, section) for section in SECTIONS}
+        yield from (f"{kind}().to_dict()[{key}]" for key in report.to_dict())
+    for name, frame in frames.items():
+        yield f"{name} columns: {', '.join(frame.columns)}"
+        if "metric" in frame and len(frame):
+            yield f"{name} metrics: {', '.join(sorted(set(frame['metric'])))}"
+    yield f"tradeoff columns: {', '.join(COLUMNS)}"
+
+
+def interface():
+    return [*signatures(), *flags(), *columns()]
+
+
+def test_the_interface_is_the_pinned_one():
+    assert interface() == SNAPSHOT.read_text("utf-8").splitlines()
+
+
+if __name__ == "__main__":
+    SNAPSHOT.write_text("\n".join(interface()) + "\n", "utf-8")
