@@ -105,6 +105,7 @@ MISTAKES = [
     (OWN + "bins = 25", "bins = 25.*column's name"),
     (OWN + "bins = club: 25", "bins = club.*not a column of numbers"),
     (OWN + "bins = experience: 9, 5", "bins = .*must rise"),
+    (OWN + "bins = experience: 1,500", "bins = .*one cut point"),
     (OWN + "drop = sex", "drop = sex"),
     (OWN + "drop = race, club, degree, experience", "data = .*two more columns"),
     (OWN + "seed = -1", "seed = -1"),

@@ -171,7 +171,7 @@ def prepare_material(typed: Settings) -> Material:
     others = table.columns.drop([target, *sensitive])
     unusable = [name for name in others if not is_usable(table[name])]
     if unusable:
-        notes.append(f"Left out as names, dates, row numbers or constants: {listed(unusable)}.")
+        notes.append(f"Left out for having too many values, or only one: {listed(unusable)}.")
     if len(others) - len(unusable) < 2:
         raise settings.error("data", "The lessons need two more columns of numbers or categories.")
     table = table.drop(columns=unusable).apply(plain)

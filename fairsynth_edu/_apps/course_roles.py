@@ -68,8 +68,12 @@ def choose(settings: Settings, key: str, among: Iterable[str], kind: str) -> lis
         raise settings.error(key, f"Name a {kind}. Choose from: {listed(choices, 50)}.")
     return list(dict.fromkeys(chosen))
 
-# %% ../../nbs/source/apps/31_course_roles.ipynb #4526bbff
+# %% ../../nbs/source/apps/31_course_roles.ipynb #158698c5
 def cut_points(settings: Settings, table: pd.DataFrame) -> dict[str, list[float]]:
+    if re.search(r"\d,\d{3}\b", settings.text("bins")):
+        raise settings.error(
+            "bins", "Write 25500 for one cut point, or 25, 500 with a space for two."
+        )
     cuts: dict[str, list[float]] = {}
     for item in items_of(re.sub(r"[\[\]{}\"']", "", settings.text("bins"))):
         typed, _, number = item.replace("=", ":").rpartition(":")

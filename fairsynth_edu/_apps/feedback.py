@@ -83,7 +83,7 @@ def as_number(answer: Any) -> float:
             hint(f"The answer is one number, and yours is a {type(answer).__name__}.")
         ) from None
 
-# %% ../../nbs/source/apps/34_feedback.ipynb #b04b8b65
+# %% ../../nbs/source/apps/34_feedback.ipynb #43cec22c
 def judge(
     answer: Any,
     expected: float,
@@ -95,7 +95,7 @@ def judge(
 ) -> Feedback:
     """Compare a number with the right one, then with each mistake, keyed by its hint."""
     value = as_number(answer)
-    if abs(value - expected) <= within:
+    if np.isclose(value, expected, rtol=0, atol=within, equal_nan=True):
         return right(praise)
     misses = {text: abs(value - wrong) for text, wrong in mistakes.items() if np.isfinite(wrong)}
     if misses and min(misses.values()) <= within:
