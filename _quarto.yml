@@ -63,5 +63,8 @@ website:
         - { section: The audit, contents: source/audit/*.qmd }
         - { section: Data and files, contents: source/data/*.qmd }
         - { section: Reports and figures, contents: source/report/*.qmd }
-        - { section: "Widgets, course and commands", contents: source/apps/*.qmd }
+        - { section: Commands, contents: source/apps/0*.qmd }
+        - { section: Widgets, contents: [source/apps/1*.qmd, source/apps/2*.qmd] }
+        - { section: The course, contents: [source/apps/3*.qmd, source/apps/4*.qmd] }
+        - { section: The trade-off, contents: source/apps/5*.qmd }
         - contributing.qmd

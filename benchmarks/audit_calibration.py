@@ -56,8 +56,11 @@ def false_alarms(rows: int, tables: int) -> Counter[str]:
         else:
             pool = make_biased_table(3 * rows, random_state=seed)
         original, fresh, holdout = (pool[start::3] for start in range(3))
-        options = {"target": "hired", "sensitive": "sex", "pos_label": ">50K" if seed % 2 else 1}
-        codes.update(set(audit(original, fresh, holdout=holdout, **options).findings["code"]))
+        label = ">50K" if seed % 2 else 1
+        report = audit(
+            original, fresh, holdout=holdout, target="hired", sensitive="sex", pos_label=label
+        )
+        codes.update(set(report.findings["code"]))
     return codes
 
 

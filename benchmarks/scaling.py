@@ -1,6 +1,7 @@
 """How a fit's time and memory grow with rows and columns, and how fast `retune` is."""
 
 import time
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 
@@ -26,7 +27,7 @@ def grown(rows: int, columns: int) -> pd.DataFrame:
 def measure(rows: int, columns: int) -> dict[str, float]:
     """Fit, retune, then hold a million rows of Adult's width, or as many cells of a wider one."""
     table, model = grown(rows, columns), FairVAE(target="income", sensitive="sex", random_state=0)
-    steps = {
+    steps: dict[str, Callable[[], object]] = {
         "fit": lambda: model.fit(table),
         "retune": lambda: model.retune(fairness_weight=0.5),
         "min_ratio": lambda: model.retune(min_ratio=0.88),

@@ -49,7 +49,7 @@ def table_figures(results: Results, table: str) -> dict[Any, float]:
 def model_figures(study: Study, decided: Rows) -> dict[Any, float]:
     """A model's quality and gaps on the holdout."""
     figures = pd.concat([quality(decided).set_index("metric")["value"], joint_gaps(study, decided)])
-    return figures.rename({"demographic_parity_ratio": "model_ratio"}).to_dict()
+    return dict(figures.rename({"demographic_parity_ratio": "model_ratio"}).items())
 
 
 def mitigation_lines(study: Study, holdout: Rows) -> list[dict[str, Any]]:

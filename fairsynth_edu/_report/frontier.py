@@ -43,9 +43,9 @@ def draw_frontier(axes: Axes, sweep: pd.DataFrame, x: str, y: str) -> None:
         axes.scatter(
             row[x],
             row[y],
-            55,
-            colour,
-            marker,
+            s=55,
+            color=colour,
+            marker=marker,
             edgecolors=INK,
             linewidths=0.4,
             zorder=3,
