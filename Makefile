@@ -49,8 +49,8 @@ bench-peers: $(VENV)/.installed .venv-peers/.installed
 
 .venv-peers/.installed: benchmarks/peers.txt
 	$(PYTHON) -m venv .venv-peers
-	.venv-peers/bin/python -m pip install --requirement benchmarks/peers.txt
-	.venv-peers/bin/python -m pip install --no-deps mostlyai-engine==2.7.3 ctgan==0.12.1
+	.venv-peers/bin/python -m pip install --quiet --requirement benchmarks/peers.txt
+	.venv-peers/bin/python -m pip install --quiet --no-deps mostlyai-engine==2.7.3 ctgan==0.12.1
 	touch $@
 
 export: $(VENV)/.installed-dev
@@ -66,12 +66,13 @@ chromium: $(VENV)/.installed-dev
 	else $(BIN)/playwright install chromium; fi
 
 $(BIN)/python:
+	@echo "Making an environment in $(VENV). Installing into it takes a few minutes."
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --constraint constraints.txt --editable .
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@ $(VENV)/.installed

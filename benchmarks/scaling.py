@@ -1,14 +1,17 @@
-"""How a fit's time and memory grow with rows and columns, and how fast `retune` is."""
+"""How time and memory grow with rows and columns, and what `retune` and streaming cost."""
 
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from benchmarks.contender import usage
 from fairsynth_edu import FairVAE, load_dataset
+from fairsynth_edu._apps.cli import main
 
 CASES = {"Adult": (1, 1), "10 times the rows": (10, 1), "10 times the columns": (1, 10)}
 
@@ -41,7 +44,20 @@ def measure(rows: int, columns: int) -> dict[str, float]:
     return figures | {"peak_mb": usage()[1]}
 
 
+def stream(rows: int) -> str:
+    """`fairsynth-edu synthesize` on Adult, from reading the file to writing the last row."""
+    with TemporaryDirectory() as folder:
+        real, new = Path(folder, "adult.csv"), Path(folder, "new.csv")
+        load_dataset("adult", split="train").to_csv(real, index=False)
+        flags = f"--target income --sensitive sex --seed 0 --rows {rows} --quiet".split()
+        if main(["synthesize", str(real), *flags, "--out", str(new)]):
+            raise RuntimeError("synthesize failed")
+        (seconds, peak), size = usage(), new.stat().st_size / 1e6
+    return f"{rows:,} rows to {size:.0f} MB of CSV: {seconds:.0f} CPU s, peak {peak:.0f} MB"
+
+
 if __name__ == "__main__":
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as fresh:
         lines = {name: fresh.submit(measure, *case).result() for name, case in CASES.items()}
-    print(pd.DataFrame(lines).T.round(3).to_string())
+        print(pd.DataFrame(lines).T.round(3).to_string(), flush=True)
+        print(fresh.submit(stream, 5_000_000).result())

@@ -12,6 +12,7 @@ import fairsynth_edu as fs
 from fairsynth_edu._apps.cli import COMMANDS
 from fairsynth_edu._apps.tradeoff import COLUMNS
 from fairsynth_edu._audit.results import SECTIONS
+from fairsynth_edu.course import Course
 from tools.reference_pages import public_names
 
 SNAPSHOT = Path(__file__).with_name("public_names.txt")
@@ -40,6 +41,8 @@ def columns():
     roles = {"target": "hired", "sensitive": "sex"}
     model = fs.FairVAE(max_epochs=1, **roles).fit(table)
     frames = {"history_": model.history_, "columns_": model.columns_, "make_biased_table": table}
+    for name, item in {"FairVAE": model, "course.Course": Course()}.items():
+        yield from (f"fairsynth_edu.{name}().{key}" for key in vars(item) if key[0] != "_")
     frames |= {name: fs.load_dataset(name) for name in ("adult", "german_credit")}
     reports = {
         "audit": fs.audit(table, model.sample(400), holdout=holdout, **roles),
@@ -48,6 +51,7 @@ def columns():
     for kind, report in reports.items():
         frames |= {f"{kind}().{section}": getattr(report, section) for section in SECTIONS}
         yield from (f"{kind}().to_dict()[{key}]" for key in report.to_dict())
+        yield from (f"{kind}().to_dict()[method][{key}]" for key in report.to_dict()["method"])
     for name, frame in frames.items():
         yield f"{name} columns: {', '.join(frame.columns)}"
         if "metric" in frame and len(frame):

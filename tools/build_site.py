@@ -9,7 +9,7 @@ import sys
 from pathlib import Path
 
 from fairsynth_edu._apps.copies import lesson_copies
-from tools.notebook_page import HEADING, front_matter, write_page
+from tools.notebook_page import HEADING, front_matter, linked_to_pages, write_page
 from tools.reference_pages import api_page, commands_page
 from tools.run_notebooks import EXECUTED, ROOT
 
@@ -46,7 +46,7 @@ def note_for(notebook: Path) -> str:
 def from_root(name: str) -> str:
     """A Markdown file from the top of the repository, with its links pointed at the site."""
     text = (ROOT / name).read_text(encoding="utf-8")
-    text = re.sub(r"(\]\(nbs/[\w/]+)\.ipynb", r"\1.qmd", text).replace("](nbs/", "](")
+    text = linked_to_pages(text).replace("](nbs/", "](")
     text = text.replace("](CONTRIBUTING.md", "](contributing.qmd")
     text = re.sub(r"!\[(.+?)\]\((.+?)\)", r'![](\2){fig-alt="\1"}', text, flags=re.DOTALL)
     return HEADING.sub(lambda m: front_matter(title=m[1], subtitle=(m[2] or "").strip()), text)
@@ -59,6 +59,8 @@ def stage() -> None:
     shutil.copytree(EXECUTED, PAGES, ignore=skipped)  # with the files that notebooks wrote
     shutil.copytree(ROOT / "nbs", PAGES, ignore=skipped, dirs_exist_ok=True)
     shutil.copy(ROOT / "_quarto.yml", PAGES)
+    for page in PAGES.rglob("*.qmd"):
+        page.write_text(linked_to_pages(page.read_text(encoding="utf-8")), encoding="utf-8")
     for source in EXECUTED.rglob("*.ipynb"):
         notebook = source.relative_to(EXECUTED)
         write_page(source, PAGES / notebook.with_suffix(".qmd"), note_for(notebook))

@@ -28,6 +28,11 @@ def fenced(text: str, kind: str) -> str:
     return f"{fence}{kind}\n{text.rstrip()}\n{fence}"
 
 
+def linked_to_pages(markdown: str) -> str:
+    """Links to notebooks become links to their pages."""
+    return re.sub(r"(\]\([\w./]+)\.ipynb", r"\1.qmd", markdown)
+
+
 def shown(output: Any, alt: str, picture: Path) -> str:
     """One output as Markdown. A PNG is written to `picture`."""
     data = output.get("data", {"text/plain": output.get("text", "")})
@@ -83,5 +88,5 @@ def write_page(source: Path, page: Path, note: str = "") -> None:
         if cell.cell_type == "code":
             blocks += code_blocks(cell, page.with_name(f"{page.stem}_{i}"))
         else:
-            blocks.append(re.sub(r"(\]\([\w./]+)\.ipynb", r"\1.qmd", cell.source))
+            blocks.append(linked_to_pages(cell.source))
     page.write_text("\n\n".join(filter(None, blocks)) + "\n", encoding="utf-8")
