@@ -11,6 +11,7 @@ format:
     html-math-method: mathml
     syntax-highlighting: a11y
     include-after-body: site/keyboard.html
+    grid: { sidebar-width: 220px, body-width: 900px, margin-width: 190px }
     toc: true
     lang: en
 

@@ -4,7 +4,6 @@ After adding a name, argument, column or flag, run `python -m tests.test_public_
 """
 
 import argparse
-import inspect
 from importlib import import_module
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from fairsynth_edu._apps.cli import COMMANDS
 from fairsynth_edu._apps.tradeoff import COLUMNS
 from fairsynth_edu._audit.results import SECTIONS
 from fairsynth_edu.course import Course
-from tools.reference_pages import public_names
+from tools.reference_pages import parameters_of, public_names
 
 SNAPSHOT = Path(__file__).with_name("public_names.txt")
 
@@ -21,10 +20,9 @@ SNAPSHOT = Path(__file__).with_name("public_names.txt")
 def signatures():
     for name, item in public_names():
         yield name
-        parameters = inspect.signature(item).parameters.values() if callable(item) else []
-        for place, p in enumerate(p for p in parameters if p.name != "self"):
+        for place, p in enumerate(parameters_of(item)):
             where = "keyword" if p.kind >= p.KEYWORD_ONLY else f"position {place}"
-            yield f"{name}: {p.replace(annotation=p.empty)}, {where}"
+            yield f"{name}: {p}, {where}"
 
 
 def flags():

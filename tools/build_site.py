@@ -38,7 +38,7 @@ def note_for(notebook: Path) -> str:
         return (
             f'::: {{.aside-note}}\n<a href="{notebook.name}" download>Download this lesson</a> to '
             "run it and have your answers checked, after [installing](/index.qmd#install). "
-            "The sliders on this page work as it is.\n:::"
+            "The sliders also work on this page, with fewer choices.\n:::"
         )
     return PRIVATE if notebook.parts[0] == "source" else ""
 

@@ -15,6 +15,7 @@ import nbformat
 import yaml
 
 DIRECTIVE = re.compile(r"(?m)^#\| *([\w-]+):? *(.*)\n?")
+REVEAL = '<details class="reveal"><summary>Show the result</summary>\n\n{}\n\n</details>'
 HEADING = re.compile(r"\A# (.+)\n+(?:> ?((?:.+\n?)+))?")
 
 
@@ -43,7 +44,7 @@ def shown(output: Any, alt: str, picture: Path) -> str:
             raise ValueError(f"The cell that draws {picture} needs a '#| fig-alt:' line.")
         picture.write_bytes(base64.b64decode(data["image/png"]))
         image = f'<img class="plot" src="{picture.name}" alt="{html.escape(alt)}">'
-        return fenced(image, "{=html}")
+        return fenced(f'<a href="{picture.name}">{image}</a>', "{=html}")  # to enlarge on a phone
     if "text/markdown" in data:
         return str(data["text/markdown"])
     if output.get("name") == "stderr":  # warnings and progress bars hold the builder's paths
@@ -52,8 +53,8 @@ def shown(output: Any, alt: str, picture: Path) -> str:
     return fenced(f'<pre class="output" tabindex="0">{text}</pre>', "{=html}")
 
 
-def code_blocks(cell: Any, stem: Path) -> Iterator[str]:
-    """A code cell and its outputs, as its directives ask."""
+def code_blocks(cell: Any, stem: Path, predicted: bool) -> Iterator[str]:
+    """A code cell and its outputs, as its directives ask. A `predicted` result is folded away."""
     options, code = dict(DIRECTIVE.findall(cell.source)), DIRECTIVE.sub("", cell.source)
     if "hide" in options or not code.strip():
         return
@@ -68,8 +69,13 @@ def code_blocks(cell: Any, stem: Path) -> Iterator[str]:
         )
     if options.get("output") != "false":
         alt = options.get("fig-alt", "").strip('"')
-        for number, output in enumerate(cell.outputs):
-            yield shown(output, alt, stem.with_name(f"{stem.name}_{number}.png"))
+        results = "\n\n".join(
+            shown(output, alt, stem.with_name(f"{stem.name}_{number}.png"))
+            for number, output in enumerate(cell.outputs)
+        )
+        # An explorer reveals nothing until it is moved.
+        secret = predicted and results and 'class="frames' not in results
+        yield REVEAL.format(results) if secret else results
 
 
 def write_page(source: Path, page: Path, note: str = "") -> None:
@@ -84,9 +90,11 @@ def write_page(source: Path, page: Path, note: str = "") -> None:
     number = page.stem.partition("_")[0]
     order = {"order": int(number)} if number.isdigit() else {}
     blocks = [front_matter(title=heading[1], subtitle=summary, **order), note]
+    predicted = False
     for i, cell in enumerate(cells):
         if cell.cell_type == "code":
-            blocks += code_blocks(cell, page.with_name(f"{page.stem}_{i}"))
+            blocks += code_blocks(cell, page.with_name(f"{page.stem}_{i}"), predicted)
         else:
+            predicted = "> **Predict.**" in cell.source
             blocks.append(linked_to_pages(cell.source))
     page.write_text("\n\n".join(filter(None, blocks)) + "\n", encoding="utf-8")

@@ -13,13 +13,14 @@ from fairsynth_edu._apps.cli import COMMANDS, parse
 from tools.notebook_page import fenced, front_matter
 
 MODULES = ["fairsynth_edu", "fairsynth_edu.widgets", "fairsynth_edu.course"]
+FIRST = ["FairVAE", "audit", "audit_decisions", "AuditReport", "tradeoff", "plot_tradeoff"]
 LISTS = ("Parameters", "Attributes", "Returns", "Raises")
 
 
 def public_names() -> Iterator[tuple[str, Any]]:
     """Every public function and class, each class followed by its own methods and properties."""
     for module in map(import_module, MODULES):
-        for name in module.__all__:
+        for name in dict.fromkeys([*(n for n in FIRST if n in module.__all__), *module.__all__]):
             item = getattr(module, name)
             yield f"{module.__name__}.{name}", item
             members = vars(item) if inspect.isclass(item) else {}
@@ -28,13 +29,18 @@ def public_names() -> Iterator[tuple[str, Any]]:
                     yield f"{module.__name__}.{name}.{member}", getattr(item, member)
 
 
+def parameters_of(item: Any) -> list[inspect.Parameter]:
+    """The public parameters with their defaults, and without annotations."""
+    found = inspect.signature(item).parameters.values() if callable(item) else []
+    public = [p for p in found if p.name != "self" and not p.name.startswith("_")]
+    return [p.replace(annotation=p.empty) for p in public]
+
+
 def call_of(item: Any) -> str:
-    """The parameters and their defaults, without annotations; nothing for a property."""
-    if not callable(item):
+    """What follows the name in a call; nothing for a property, or a class that users never make."""
+    if not inspect.isroutine(item) and not parameters_of(item):
         return ""
-    parameters = inspect.signature(item).parameters.values()
-    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
-    return str(inspect.Signature(bare))
+    return str(inspect.Signature(parameters_of(item)))
 
 
 def as_markdown(docstring: str) -> str:
@@ -58,7 +64,8 @@ def api_page() -> str:
     for path, item in public_names():
         name = path.removeprefix("fairsynth_edu.")
         level = "##" if path.rpartition(".")[0] in MODULES else "###"
-        blocks.append(f"{level} `{name}` {{#{name.replace('.', '-')}}}")
+        title = name if level == "##" else f".{name.rpartition('.')[2]}"
+        blocks.append(f"{level} `{title}` {{#{name.replace('.', '-')}}}")
         if call := call_of(item):
             lines = textwrap.fill(name + call, 80, subsequent_indent="    ", break_on_hyphens=False)
             blocks.append(fenced(lines, "python"))

@@ -120,7 +120,7 @@ def explore_downstream(
         [tables, models, inputs, groups, Steps("Threshold", [n / 10 for n in range(1, 10)], 4)],
         static=[
             tables,
-            models.fixed(),
+            models,
             inputs,
             groups.fixed(),
             Steps("Threshold", [0.3, 0.5, 0.7], 1),

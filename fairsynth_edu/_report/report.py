@@ -18,9 +18,9 @@ from .plots import plot_section
 from .record import as_record
 from .text import as_plain_text
 
-# %% ../../nbs/source/report/20_report.ipynb #224fe8c7
+# %% ../../nbs/source/report/20_report.ipynb #77820612
 class AuditReport:
-    """The result of `audit` or `audit_decisions`.
+    """The result of `audit` or `audit_decisions`, which are the only ways to make one.
 
     Each section is a tidy DataFrame, measured when it is first read. Printing or displaying the
     report measures them all. ``table`` is "original", "synthetic", or a key of the dict of
@@ -34,8 +34,8 @@ class AuditReport:
     ['Female', 'Male']
     """
 
-    def __init__(self, results: Results) -> None:
-        self._results = results
+    def __init__(self, _results: Results) -> None:
+        self._results = _results
 
     @property
     def findings(self) -> pd.DataFrame:

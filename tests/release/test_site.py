@@ -111,6 +111,14 @@ def test_solutions_are_folded_and_the_download_holds_none(page, site, name):
     assert "course.check" in text and "Solution" not in text
 
 
+def test_a_predicted_result_waits_for_a_click(page, site):
+    page.goto(site + LESSONS[0])
+    histogram = page.get_by_alt_text("even-handed firms")
+    expect(histogram).to_be_hidden()
+    page.locator("details.reveal", has=histogram).get_by_text("Show the result").click()
+    expect(histogram).to_be_visible()
+
+
 def test_search_finds_a_lesson(page, site):
     page.goto(site + "index.html")
     page.locator("#quarto-search button").click()
