@@ -81,7 +81,9 @@ def test_the_intended_change_is_kept_apart_from_damage(adult):
     pairs = adult.associations.groupby(["table", "kind"]).first()
     intended = pairs.loc["redrawn", "intended"]
     assert (intended["original"], intended["value"]) == pytest.approx((0.216, 0), abs=0.01)
-    assert pairs.loc[("redrawn", "side_effect"), "column"] in {"relationship", "marital_status"}
+    moved = adult.associations.query("table == 'redrawn' and kind == 'side_effect'")
+    assert moved["change"].abs().is_monotonic_decreasing
+    assert (moved.set_index("column")["change"][["relationship", "marital_status"]] < -0.03).all()
     assert pairs.loc[("redrawn", "unintended"), "change"] == 0
     assert pairs.loc[("sex shuffled", "unintended"), "other_column"] == "relationship"
     assert adult.proxies["column"].iloc[1] == "relationship"
