@@ -10,8 +10,9 @@ format:
     theme: [default, site/theme.scss]
     html-math-method: mathml
     syntax-highlighting: a11y
-    include-after-body: site/keyboard.html
+    include-after-body: site/wide_content.html
     grid: { sidebar-width: 220px, body-width: 900px, margin-width: 190px }
+    tbl-colwidths: false
     toc: true
     lang: en
 
