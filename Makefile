@@ -16,10 +16,11 @@ test: $(VENV)/.installed-dev chromium notebooks
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
-# The built site in a browser, and the wheel, the sdist and a git install in clean environments.
+# The slow tests, then the built site in a browser and three kinds of install.
 test-release: docs chromium
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
 	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/release
 
 notebooks: $(VENV)/.installed-dev

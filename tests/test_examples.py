@@ -14,6 +14,8 @@ from fairsynth_edu import load_dataset, make_biased_table
 from fairsynth_edu._apps.cli import main, parse
 from tools.reference_pages import public_names
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *ROOT.glob("nbs/*/*.qmd"), *ROOT.glob("nbs/guides/*.ipynb")]
 RUN_ELSEWHERE = {"demo", "lab"}  # in test_demo.py and test_lab.py; here they are only parsed

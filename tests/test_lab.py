@@ -10,6 +10,8 @@ from playwright.sync_api import expect
 
 from fairsynth_edu import make_biased_table
 
+pytestmark = pytest.mark.slow
+
 SET_UP = """
 import matplotlib.pyplot as plt
 from fairsynth_edu import make_biased_table

@@ -6,6 +6,8 @@ from playwright.sync_api import expect
 
 from fairsynth_edu import FairVAE, make_biased_table, widgets
 
+pytestmark = pytest.mark.slow
+
 ROLES = {"target": "hired", "sensitive": ["sex", "race"]}
 HOSTILE = "</select>\"'><img src=x> $a$"
 TABLE = make_biased_table(400, random_state=0).rename(columns={"club": HOSTILE})
