@@ -367,4 +367,6 @@ def test_only_a_file_is_read(tmp_path):
 @pytest.mark.parametrize("name", ["adult", "german_credit"])
 def test_the_bundled_tables_come_back_from_text(name):
     table = load_dataset(name, split="test")
-    pd.testing.assert_frame_equal(read(table.to_csv(index=False, sep=";", na_rep="?")), table)
+    again = read(table.to_csv(index=False, sep=";", na_rep="?"))
+    # In pandas 2, a blank among labels may be None or NaN.
+    pd.testing.assert_frame_equal(again.fillna("(blank)"), table.fillna("(blank)"))
