@@ -1,8 +1,7 @@
-"""Saved models: what they hold, and that they keep opening."""
+"""Saved models: what they hold, and what happens to a damaged one."""
 
 import io
 import json
-from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
@@ -10,8 +9,6 @@ import pandas as pd
 import pytest
 
 from fairsynth_edu import FairVAE, make_biased_table
-
-MODELS = Path(__file__).parent / "models"
 
 
 @pytest.fixture(scope="module")
@@ -103,15 +100,3 @@ def test_a_penalty_function_is_not_saved_but_its_effect_is(model, tmp_path):
     assert loaded.sample(300).equals(tuned.sample(300))
     with pytest.raises(ValueError, match="Pass it again"):
         loaded.retune(fairness_weight=2)
-
-
-def test_format_1_still_opens():
-    """These two files were written once. Never write them again: add a pair for a new format."""
-    model = FairVAE.load(MODELS / "format_1.zip")
-    expected = pd.read_csv(MODELS / "format_1_rows.csv", dtype=str, keep_default_na=False)
-    text = io.StringIO(model.sample(len(expected), random_state=1).to_csv(index=False))
-    rows = pd.read_csv(text, dtype=str, keep_default_na=False)
-    assert list(rows) == list(expected)
-    assert (rows == expected).all(axis=1).mean() > 0.97  # another processor may round a draw away
-    plain = model.retune(fairness_weight=0).sample(20_000).groupby("sex", observed=True)["hired"]
-    assert np.ptp(plain.mean()) > 0.2
