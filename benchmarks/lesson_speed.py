@@ -20,7 +20,7 @@ import nbformat
 from nbclient import NotebookClient
 
 ROOT = Path(__file__).resolve().parent.parent
-COMMAND = "import sys; from fairsynth_edu._apps.cli import main; sys.exit(main())"
+COMMAND = "import sys; from fairsynth_edu._cli.main import main; sys.exit(main())"
 WHERE = "import fairsynth_edu; print(fairsynth_edu.__file__)"
 
 

@@ -11,7 +11,7 @@ import pandas as pd
 
 from benchmarks.contender import usage
 from fairsynth_edu import FairVAE, load_dataset
-from fairsynth_edu._apps.cli import main
+from fairsynth_edu._cli.main import main
 
 CASES = {"Adult": (1, 1), "10 times the rows": (10, 1), "10 times the columns": (1, 10)}
 

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairsynth_edu._apps.tradeoff import model_figures, table_figures
+from fairsynth_edu._audit.classifiers import MODELS
 from fairsynth_edu._audit.downstream import predict
-from fairsynth_edu._audit.models import MODELS
-from fairsynth_edu._audit.prepare import prepare
+from fairsynth_edu._audit.inputs import prepare
 from fairsynth_edu._audit.privacy import FAR, MOST_PROBES, MOST_RECORDS, closest
 from fairsynth_edu._audit.results import Results
 from fairsynth_edu._audit.study import Study
+from fairsynth_edu._widgets.tradeoff import model_figures, table_figures
 
 
 def closer_to_train(study: Study) -> float:

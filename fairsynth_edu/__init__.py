@@ -21,26 +21,23 @@ __all__ = [
 # Each name is imported on first use, so that an audit never waits for torch.
 _HOMES = {
     "AuditReport": "_report.report",
-    "FairVAE": "_synth.model",
-    "add_proxy": "_data.simulate",
-    "audit": "_report.audit",
-    "audit_decisions": "_report.audit",
-    "load_dataset": "_data.datasets",
-    "make_biased_table": "_data.simulate",
-    "plot_tradeoff": "_report.frontier",
-    "read_table": "_data.reading",
-    "tradeoff": "_apps.tradeoff",
+    "FairVAE": "_model.estimator",
+    "add_proxy": "_files.datasets",
+    "audit": "_report.report",
+    "audit_decisions": "_report.report",
+    "load_dataset": "_files.datasets",
+    "make_biased_table": "_files.datasets",
+    "plot_tradeoff": "_widgets.tradeoff",
+    "read_table": "_files.reading",
+    "tradeoff": "_widgets.tradeoff",
 }
 
 if _TYPE_CHECKING:
-    from ._apps.tradeoff import tradeoff
-    from ._data.datasets import load_dataset
-    from ._data.reading import read_table
-    from ._data.simulate import add_proxy, make_biased_table
-    from ._report.audit import audit, audit_decisions
-    from ._report.frontier import plot_tradeoff
-    from ._report.report import AuditReport
-    from ._synth.model import FairVAE
+    from ._files.datasets import add_proxy, load_dataset, make_biased_table
+    from ._files.reading import read_table
+    from ._model.estimator import FairVAE
+    from ._report.report import AuditReport, audit, audit_decisions
+    from ._widgets.tradeoff import plot_tradeoff, tradeoff
 else:
 
     def __getattr__(name: str) -> object:

@@ -15,7 +15,7 @@ from joblib import Parallel, delayed, parallel_config
 from tqdm import tqdm
 
 import fairsynth_edu
-from fairsynth_edu._data.files import replacing
+from fairsynth_edu._files.paths import replacing
 from paper import experiments
 from paper.experiments import EXPERIMENTS, KEYS, Size, run_once
 

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from fairsynth_edu import FairVAE, add_proxy, audit, load_dataset, tradeoff
-from fairsynth_edu._apps.tradeoff import model_figures
+from fairsynth_edu._audit.classifiers import MODELS
 from fairsynth_edu._audit.downstream import WITH, WITHOUT, measure_scores, predict
-from fairsynth_edu._audit.models import MODELS
-from fairsynth_edu._audit.prepare import prepare
+from fairsynth_edu._audit.inputs import prepare
+from fairsynth_edu._widgets.tradeoff import model_figures
 
 KEYS = ["measure", "table", "item", "detail"]
 Line = tuple[str, str, str, str, float]  # the keys, then the value

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from fairsynth_edu import audit, make_biased_table
-from fairsynth_edu._apps.cli import main
+from fairsynth_edu._cli.main import main
 
 REAL, OTHER, UNSEEN = (
     make_biased_table(300, random_state=seed).replace({"hired": {0: "no", 1: "yes"}})

@@ -9,7 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fairsynth_edu import audit, load_dataset, make_biased_table
-from fairsynth_edu._audit.gap_findings import clear_gap
+from fairsynth_edu._audit.findings import clear_gap
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 LOGISTIC = {"estimator": {"logistic": LogisticRegression(max_iter=1000)}}

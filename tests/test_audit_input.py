@@ -204,7 +204,7 @@ def test_an_audit_loads_neither_torch_nor_the_generator():
         "import sys; from fairsynth_edu import audit, make_biased_table as make;"
         "a, b, c = (make(200, random_state=seed) for seed in range(3));"
         "audit(a, b, holdout=c, target='hired', sensitive='sex').to_dict();"
-        "print([name for name in sys.modules if name in ('torch', 'fairsynth_edu._synth')])"
+        "print([name for name in sys.modules if name in ('torch', 'fairsynth_edu._vae')])"
     )
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
     assert done.stdout.strip() == "[]"

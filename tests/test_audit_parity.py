@@ -10,8 +10,8 @@ from scipy.stats import binomtest, ks_2samp
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from fairsynth_edu import audit, audit_decisions, load_dataset, make_biased_table
+from fairsynth_edu._audit.classifiers import score_gap
 from fairsynth_edu._audit.intervals import Rates, count_rates, gap_intervals
-from fairsynth_edu._audit.ranking import score_gap
 
 RATIO, DIFFERENCE = "demographic_parity_ratio", "demographic_parity_difference"
 ADULT = {"target": "income", "pos_label": ">50K"}

@@ -12,7 +12,8 @@ import pyarrow as pa
 import pytest
 
 from fairsynth_edu import FairVAE
-from fairsynth_edu._synth.encoding import encode_column
+from fairsynth_edu._table.kinds import type_column
+from fairsynth_edu._vae.encoding import encode_column
 
 ROWS, DRAWN = 3000, 30_000
 
@@ -204,7 +205,7 @@ def test_a_saved_model_holds_no_rare_value(secrets, tmp_path):
 @pytest.mark.parametrize("n", [295, 297, 300])
 def test_one_odd_amount_does_not_make_a_rare_neighbour_common(n):
     salaries = pd.Series([*range(30_000, 30_000 + 100 * n, 100), *[777_700] * 4, 987_654.32])
-    column, codes = encode_column(salaries, least=5)
+    column, codes = encode_column(salaries, type_column(salaries), least=5)
     new = column.decode(codes, np.ones(len(codes)))
     assert 777_700 not in column.curve.values and (new % 100 == 0).all()
 

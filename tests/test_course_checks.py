@@ -7,7 +7,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 
 from fairsynth_edu import audit
-from fairsynth_edu._apps.course import EXERCISES
+from fairsynth_edu._course.course import EXERCISES
 from fairsynth_edu.course import Course, make_classifier
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 import pytest
 
 from fairsynth_edu import make_biased_table
-from fairsynth_edu._apps.cli import main
-from fairsynth_edu._apps.lab_command import choose_folder
+from fairsynth_edu._cli.lab_command import choose_folder
+from fairsynth_edu._cli.main import main
 from fairsynth_edu.course import Course
 
 ROOT = Path(__file__).parent.parent
@@ -94,7 +94,7 @@ def test_lab_leaves_a_handout_as_it_is(tmp_path):
 def test_lab_serves_the_first_lesson(tmp_path):
     scratch, log = tmp_path / "jupyter", tmp_path / "log"
     folders = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(scratch))
-    start = "import sys; from fairsynth_edu._apps.cli import main; sys.exit(main())"
+    start = "import sys; from fairsynth_edu._cli.main import main; sys.exit(main())"
     options = ["lab", "my course", "--no-browser", "--allow-root", "--port", "0"]
     with log.open("w") as output:
         server = subprocess.Popen(

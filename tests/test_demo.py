@@ -6,7 +6,7 @@ from PIL import Image
 
 from benchmarks.scoring import score
 from fairsynth_edu import load_dataset
-from fairsynth_edu._apps.cli import main
+from fairsynth_edu._cli.main import main
 
 
 @pytest.mark.slow

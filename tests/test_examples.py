@@ -11,7 +11,7 @@ import pandas as pd
 import pytest
 
 from fairsynth_edu import load_dataset, make_biased_table
-from fairsynth_edu._apps.cli import main, parse
+from fairsynth_edu._cli.main import main, parse
 from tools.reference_pages import public_names
 
 pytestmark = pytest.mark.slow

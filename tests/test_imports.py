@@ -3,40 +3,116 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
+from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
 
 import pytest
 
-PACKAGE = Path(__file__).parent.parent / "fairsynth_edu"
-GUARDED = {"_data", "_synth", "_audit", "_report", "_apps"}
-GUARDED |= {"torch", "matplotlib", "seaborn", "ipywidgets", "nbdev", "fastcore"}
-ALLOWED = {
-    "_data": {"_data"},
-    "_synth": {"_data", "_synth", "torch"},
-    "_audit": {"_data", "_audit"},
-    "_report": {"_data", "_audit", "_report", "matplotlib", "seaborn"},
-    "_apps": GUARDED - {"torch", "nbdev", "fastcore"},
+import fairsynth_edu
+
+PACKAGE = Path(fairsynth_edu.__file__).parent
+MODULES = sorted(path for path in PACKAGE.glob("_*/*.py") if path.name != "__init__.py")
+LIBRARY = {"_table", "_files", "_vae", "_fairness", "_model", "_audit", "_report"}
+MAY_IMPORT = {
+    "_table": set(),
+    "_files": {"_table"},
+    "_vae": {"_table"},
+    "_fairness": {"_table"},
+    "_model": {"_table", "_files", "_vae", "_fairness"},
+    "_audit": {"_table"},
+    "_report": {"_table", "_files", "_audit"},
+    "_widgets": LIBRARY,
+    "_course": LIBRARY | {"_widgets"},
+    "_cli": LIBRARY | {"_widgets", "_course"},
+}
+USED_ONLY_BY = {
+    "torch": {"_vae", "_fairness", "_model"},
+    "fairlearn.metrics": {"_audit"},
+    "matplotlib": {"_report", "_widgets", "_cli"},
+    "seaborn": {"_report", "_widgets"},
+    "ipywidgets": {"_widgets"},
+    "argparse": {"_cli"},
+    **{reader: {"_files"} for reader in ("python_calamine", "pyreadstat", "openpyxl")},
+    "nbdev": set(),
+    "fastcore": set(),
 }
 
 
-def imported(path):
-    """The layers and libraries that a module names."""
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
-        names = [alias.name for alias in node.names] if isinstance(node, ast.Import) else []
-        if isinstance(node, ast.ImportFrom):
-            written = "." * node.level + (node.module or "")
-            names = [resolve_name(written, f"fairsynth_edu.{path.parent.name}")]
-        yield from (name.removeprefix("fairsynth_edu.").split(".")[0] for name in names)
+def written_names(node, package):
+    """The dotted names that one node imports, or reaches through an attribute."""
+    if isinstance(node, ast.Import):
+        return [alias.name for alias in node.names]
+    if isinstance(node, ast.ImportFrom):
+        module = resolve_name("." * node.level + (node.module or ""), package)
+        return [f"{module}.{alias.name}" for alias in node.names]
+    if isinstance(node, ast.Attribute) and ast.unparse(node).startswith("fairsynth_edu."):
+        return [ast.unparse(node)]
+    if isinstance(node, ast.Call) and ast.unparse(node.func).endswith(
+        ("import_module", "__import__")
+    ):
+        name = node.args[0].values[0] if isinstance(node.args[0], ast.JoinedStr) else node.args[0]
+        assert isinstance(name, ast.Constant), f"Spell out the package in {ast.unparse(node)}"
+        return [resolve_name(name.value, package)]
+    return []
 
 
-@pytest.mark.parametrize("layer", ALLOWED)
-def test_imports_run_one_way(layer):
-    found = {
-        (path.name, name) for path in (PACKAGE / layer).glob("*.py") for name in imported(path)
+def imported(source, package):
+    """Everything that a module imports. A public name counts as the module that defines it."""
+    homes = fairsynth_edu._HOMES | {"widgets": "_widgets", "course": "_course"}
+    for node in ast.walk(ast.parse(source)):
+        for name in written_names(node, f"fairsynth_edu.{package}"):
+            top, _, rest = name.partition(".")
+            yield homes.get(rest.partition(".")[0], rest) if top == "fairsynth_edu" else name
+
+
+def forbidden(source, package):
+    others = set(MAY_IMPORT) - MAY_IMPORT[package] - {package}
+    others |= {library for library, users in USED_ONLY_BY.items() if package not in users}
+    names = list(imported(source, package))
+    return sorted(other for other in others if any(f"{n}.".startswith(f"{other}.") for n in names))
+
+
+def test_imports_run_one_way():
+    assert {path.parent.name for path in MODULES} == set(MAY_IMPORT)
+    found = {path: forbidden(path.read_text("utf-8"), path.parent.name) for path in MODULES}
+    assert {path: names for path, names in found.items() if names} == {}
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import fairsynth_edu._model.estimator",
+        "from fairsynth_edu._model.estimator import FairVAE",
+        "from .._model import estimator",
+        "from .. import _model",
+        "from fairsynth_edu import FairVAE as Model",
+        "import fairsynth_edu; fairsynth_edu.FairVAE()",
+        "def late():\n    from .._model.storage import FORMAT",
+        "importlib.import_module('fairsynth_edu._model.storage')",
+        "import_module(f'fairsynth_edu._model.{name}')",
+        "__import__('fairsynth_edu._model')",
+    ],
+)
+def test_every_form_of_import_is_seen(source):
+    assert forbidden(source, "_audit") == ["_model"]
+
+
+def test_no_module_imports_one_that_imports_it():
+    graph = {
+        f"{path.parent.name}.{path.stem}": {
+            ".".join(name.split(".")[:2])
+            for name in imported(path.read_text("utf-8"), path.parent.name)
+        }
+        for path in MODULES
     }
-    assert found
-    assert [pair for pair in found if pair[1] in GUARDED - ALLOWED[layer]] == []
+    order = list(TopologicalSorter(graph).static_order())  # raises on a cycle
+    assert order.index("_table.errors") < order.index("_audit.results")
+
+
+def test_no_two_modules_share_a_name():
+    assert [name for name, n in Counter(path.stem for path in MODULES).items() if n > 1] == []
 
 
 @pytest.mark.parametrize(

@@ -49,7 +49,7 @@ def show(page, folder, address, request):
 
 
 def test_a_lesson_runs_and_its_explorer_moves(page, folder, address):
-    command = "from fairsynth_edu._apps.cli import main; main()"
+    command = "from fairsynth_edu._cli.main import main; main()"
     subprocess.run([sys.executable, "-c", command, "lessons", folder / "course"], check=True)
     outputs = run_all(page, address("course/01_bias.ipynb"))
     explorer = outputs.filter(has=page.get_by_role("slider", name="Rows in the sample"))

@@ -12,8 +12,8 @@ import pytest
 from matplotlib import pyplot
 
 from fairsynth_edu import make_biased_table
-from fairsynth_edu._apps.copies import lesson_copies
-from fairsynth_edu._apps.course import EXERCISES
+from fairsynth_edu._course.course import EXERCISES
+from fairsynth_edu._course.handouts import lesson_copies
 
 STUDENT, SOLUTIONS = (lesson_copies(solutions=side) for side in (False, True))
 PUBLIC = {"fairsynth_edu", "fairsynth_edu.course", "fairsynth_edu.widgets"}

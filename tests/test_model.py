@@ -220,7 +220,7 @@ def test_verbose_shows_a_bar(table, capsys):
         (None, {"sensitive": "hired"}, "both the target and sensitive"),
         (None, {"sensitive": []}, "names no column"),
         (None, {"sensitive": "test_score"}, "bins="),
-        (None, {"admissible": "sex"}, "admissible names 'sex'"),
+        (None, {"admissible": "sex"}, "admissible='sex' is sensitive"),
         (None, {"fairness_weight": -1}, "0 or more"),
         (None, {"fairness_weight": 0.5, "min_ratio": 0.9}, "not both"),
         (None, {"min_ratio": 80}, "from 0 to 1"),

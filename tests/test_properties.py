@@ -1,7 +1,6 @@
 """Tables of mixed columns, made up by Hypothesis: schema, ranges, rare values, save and load."""
 
 import json
-from dataclasses import asdict
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from fairsynth_edu import FairVAE
-from fairsynth_edu._synth.codec import from_plain, to_plain
-from fairsynth_edu._synth.encoding import encode_column
-from fairsynth_edu._synth.storage import build_column
+from fairsynth_edu._model.storage import build_column, column_record, from_plain, to_plain
+from fairsynth_edu._table.kinds import type_column
+from fairsynth_edu._vae.encoding import encode_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SEEDED = settings(
@@ -78,14 +77,14 @@ def assert_like(new, real, kind):
 @settings(SEEDED, max_examples=300)
 @given(st.sampled_from([20, 60, 300]).flatmap(columns))
 def test_any_column_comes_back_like_itself(real):
-    column, codes = encode_column(real, least=5)
+    column, codes = encode_column(real, type_column(real), least=5)
     assert column.counts.tolist() == np.bincount(codes).tolist() and column.counts.min() > 0
     fractions = np.random.default_rng(0).random(len(codes))
     for within in (0 * fractions, fractions, 0 * fractions + 1):
         new = column.decode(codes, within)
         assert_like(new, real, column.kind)
         assert new.isna().equals(real.isna())
-    loaded = build_column(from_plain(json.loads(json.dumps(to_plain(asdict(column))))))
+    loaded = build_column(from_plain(json.loads(json.dumps(to_plain(column_record(column))))))
     pd.testing.assert_series_equal(loaded.decode(codes, within), new, check_exact=True)
 
 

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 import fairsynth_edu as fs
-from fairsynth_edu._apps.cli import COMMANDS
-from fairsynth_edu._apps.tradeoff import COLUMNS
 from fairsynth_edu._audit.results import SECTIONS
+from fairsynth_edu._cli.main import COMMANDS
+from fairsynth_edu._widgets.tradeoff import COLUMNS
 from fairsynth_edu.course import Course
 from tools.reference_pages import parameters_of, public_names
 
@@ -34,7 +34,7 @@ def signatures():
 def flags():
     for command in COMMANDS:
         parser = argparse.ArgumentParser(add_help=False)
-        import_module(f"fairsynth_edu._apps.{command}_command").add_arguments(parser)
+        import_module(f"fairsynth_edu._cli.{command}_command").add_arguments(parser)
         for action in parser._actions:
             for flag in action.option_strings or [action.metavar or action.dest]:
                 yield f"fairsynth-edu {command} {flag}{' (required)' * action.required}"

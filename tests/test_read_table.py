@@ -12,7 +12,7 @@ import pytest
 from openpyxl import Workbook
 
 from fairsynth_edu import load_dataset, read_table
-from fairsynth_edu._data.reading import read_upload
+from fairsynth_edu._files.reading import read_upload
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -233,7 +233,7 @@ def test_words_among_numbers_or_dates_are_kept_and_named(cells, expected, words)
 
 
 def test_dates_that_may_be_misread_are_named():
-    with pytest.warns(UserWarning, match="'born' has years of two digits, read as 1985 to 2068"):
+    with pytest.warns(UserWarning, match="'born' has years of two digits, read as 1968 to 1985"):
         read("born,x\n25/12/68,1\n25/12/85,2\n")
     with pytest.warns(UserWarning, match="'hire_date' seems to hold a spreadsheet's serial"):
         read("hire_date,x\n43845,1\n43772,2\n")

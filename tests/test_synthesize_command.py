@@ -10,9 +10,9 @@ import pytest
 from openpyxl import load_workbook
 
 from fairsynth_edu import FairVAE, make_biased_table, read_table
-from fairsynth_edu._apps.cli import main
-from fairsynth_edu._apps.file_options import add_file_options, as_flags, read_file
-from fairsynth_edu._data.writing import write_table
+from fairsynth_edu._cli.flags import add_file_options, as_flags, read_file
+from fairsynth_edu._cli.main import main
+from fairsynth_edu._files.writing import write_table
 
 TABLE = make_biased_table(600, bias=0.3, random_state=0)
 
@@ -37,7 +37,7 @@ def no_fit(monkeypatch):
 
 
 def test_it_streams_the_rows_of_the_library(synthesize, monkeypatch):
-    monkeypatch.setattr("fairsynth_edu._synth.sampling.CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("fairsynth_edu._model.sampling.CELLS_AT_ONCE", 1)
     status, said = synthesize("--rows 10,000")
     assert status == 0 and "10.0k/10.0k" in said and "Wrote 10,000 rows to fair.csv" in said
     fair = pd.read_csv("fair.csv")

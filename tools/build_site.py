@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from fairsynth_edu._apps.copies import lesson_copies
+from fairsynth_edu._course.handouts import lesson_copies
 from tools.notebook_page import HEADING, front_matter, linked_to_pages, write_page
 from tools.reference_pages import api_page, commands_page
 from tools.run_notebooks import EXECUTED, ROOT

@@ -10,7 +10,7 @@ from pathlib import Path
 import pandas as pd
 from sklearn.model_selection import train_test_split
 
-BUNDLED = Path(__file__).parents[1] / "fairsynth_edu" / "_data" / "bundled"
+BUNDLED = Path(__file__).parents[1] / "fairsynth_edu" / "_files" / "bundled"
 
 SHA256 = {
     "adult_train": "5b00264637dbfec36bdeaab5676b0b309ff9eb788d63554ca0a249491c86603d",
