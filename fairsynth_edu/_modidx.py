@@ -654,6 +654,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                       'fairsynth_edu/_files/paths.py'),
                                             'fairsynth_edu._files.paths.opened': ( 'source/files/paths.html#opened',
                                                                                    'fairsynth_edu/_files/paths.py'),
+                                            'fairsynth_edu._files.paths.options_for': ( 'source/files/paths.html#options_for',
+                                                                                        'fairsynth_edu/_files/paths.py'),
                                             'fairsynth_edu._files.paths.replacing': ( 'source/files/paths.html#replacing',
                                                                                       'fairsynth_edu/_files/paths.py'),
                                             'fairsynth_edu._files.paths.suffix_of': ( 'source/files/paths.html#suffix_of',

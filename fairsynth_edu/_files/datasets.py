@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['load_dataset', 'make_biased_table', 'add_proxy']
 
-# %% ../../nbs/source/files/05_datasets.ipynb #af36e110
+# %% ../../nbs/source/files/05_datasets.ipynb #3ba9a6a2
 import tomllib
 from collections.abc import Hashable
 from importlib.resources import files
@@ -15,16 +15,18 @@ import pandas as pd
 from scipy.special import ndtri
 
 from fairsynth_edu._table.errors import (
+    InputError,
+    Option,
+    Sentence,
     check_between,
     check_column,
     check_count,
     check_table,
-    listed,
     make_rng,
 )
 from .._table.labels import label_of, label_rows
 
-# %% ../../nbs/source/files/05_datasets.ipynb #4fbdbd65
+# %% ../../nbs/source/files/05_datasets.ipynb #5981acb8
 def load_dataset(name: str, *, split: str | None = None) -> pd.DataFrame:
     """Load a bundled table, without a network.
 
@@ -49,9 +51,9 @@ def load_dataset(name: str, *, split: str | None = None) -> pd.DataFrame:
     folder = files("fairsynth_edu._files") / "bundled"
     notes = tomllib.loads((folder / "datasets.toml").read_text(encoding="utf-8"))
     if name not in list(notes):
-        raise ValueError(f"name={name!r} is not a bundled data set. Choose from: {listed(notes)}.")
+        raise InputError([Option("name", name), " is not a bundled data set."], choices=notes)
     if split not in (None, "train", "test"):
-        raise ValueError(f"split={split!r} must be 'train', 'test' or None for all rows.")
+        raise InputError([Option("split", split), " must be 'train', 'test' or None for all rows."])
     parts = []
     for part in [split] if split else ["train", "test"]:
         with (folder / f"{name}_{part}.csv.gz").open("rb") as file:
@@ -60,7 +62,7 @@ def load_dataset(name: str, *, split: str | None = None) -> pd.DataFrame:
     table.attrs = notes[name]
     return table
 
-# %% ../../nbs/source/files/05_datasets.ipynb #7649bd47
+# %% ../../nbs/source/files/05_datasets.ipynb #a26c2f97
 def make_biased_table(
     n: int = 2000,
     *,
@@ -82,7 +84,7 @@ def make_biased_table(
         The rate of men of race A and women of race B, minus the rate of the other two groups.
         It changes no rate by sex alone or by race alone.
     proxy_strength : float
-        The chance that ``club`` is chess for a man, or choir for a woman. At 0.5 it says
+        The probability that ``club`` is chess for a man, or choir for a woman. At 0.5 it says
         nothing about sex. It never affects hiring.
     base_rate : float
         The overall hiring rate.
@@ -108,10 +110,11 @@ def make_biased_table(
     check_between(intersectional_bias, "intersectional_bias", -1, 1)
     reach = (abs(bias) + abs(intersectional_bias)) / 2
     if reach > min(base_rate, 1 - base_rate) + 1e-12:
-        raise ValueError(
+        raise InputError(
             f"These settings ask for hiring rates from {base_rate - reach:g} to "
-            f"{base_rate + reach:g}, outside 0 to 1. Lower bias or intersectional_bias, "
-            "or move base_rate towards 0.5."
+            f"{base_rate + reach:g}, outside 0 to 1.",
+            ["Lower ", Option("bias"), " or ", Option("intersectional_bias"), "."],
+            ["Or move ", Option("base_rate"), " towards 0.5."],
         )
     rng = make_rng(random_state)
     male, race_a = rng.random((2, n)) < 0.5
@@ -131,7 +134,7 @@ def make_biased_table(
         }
     )
 
-# %% ../../nbs/source/files/05_datasets.ipynb #9068c410
+# %% ../../nbs/source/files/05_datasets.ipynb #1929ced6
 def add_proxy(
     table: pd.DataFrame,
     *,
@@ -146,13 +149,13 @@ def add_proxy(
     Parameters
     ----------
     table : DataFrame
-        It is not changed.
+        From pandas, or another data frame that converts to one. It is not changed.
     sensitive : column name
         The column to give away.
     group : optional
         The value that 1 points to. By default the first in sorted order: "Female" in Adult.
     strength : float
-        The chance of 1 inside the group, and of 0 outside it. At 0.5 the proxy is noise.
+        The probability of 1 inside the group, and of 0 outside it. At 0.5 the proxy is noise.
     name : column name
         The new column's name.
     random_state : int, optional
@@ -163,17 +166,17 @@ def add_proxy(
     >>> add_proxy(pd.DataFrame({"sex": ["Female", "Male"]}), strength=1)["proxy"].tolist()
     [1, 0]
     """
-    check_column(check_table(table), sensitive, "sensitive")
+    table = check_table(table)
+    check_column(table, sensitive, "sensitive")
     check_between(strength, "strength", 0, 1)
     if name in table.columns:
-        raise ValueError(f"The table already has a column {name!r}. Choose another with name=.")
+        raise InputError([Option("name", name), " is already a column."], "Choose another.")
     labels = label_rows(table[sensitive])
     choices = labels.cat.categories
     chosen = choices[0] if group is None else label_of(group)
     if chosen not in choices:
-        raise ValueError(
-            f"group={group!r} never occurs in {sensitive!r}. Choose from: {listed(choices)}."
-        )
+        cause: Sentence = [Option("group", group), f" never occurs in {sensitive!r}."]
+        raise InputError(cause, choices=choices)
     # A stream of its own: the same seed may have drawn the sensitive column itself.
     truthful = make_rng(random_state).spawn(1)[0].random(len(table)) < strength
     result = table.copy()

@@ -6,7 +6,7 @@
 __all__ = ['TextRows', 'SEPARATORS', 'SPACES', 'FIGURE', 'GAPS', 'MOST_PREAMBLE', 'TOTAL', 'split_lines', 'find_separator',
            'counts_up', 'votes', 'filled', 'coded', 'find_header', 'tidy_cells', 'tidy_names', 'is_footer', 'trim']
 
-# %% ../../nbs/source/files/01_layout.ipynb #ea6f0629
+# %% ../../nbs/source/files/01_layout.ipynb #ed9dfe22
 import csv
 import re
 from collections import Counter
@@ -17,7 +17,7 @@ from collections.abc import Hashable
 
 import pandas as pd
 
-from .._table.errors import listed
+from .._table.errors import InputWarning, Option, listed
 from .._table.labels import label_of
 from .._table.parsing import tidy
 
@@ -136,7 +136,7 @@ def tidy_names(names: list[Hashable]) -> list[Hashable]:
     numbered = names == [str(j) for j in range(len(names))]
     return list(range(len(names))) if numbered else names
 
-# %% ../../nbs/source/files/01_layout.ipynb #4127c270
+# %% ../../nbs/source/files/01_layout.ipynb #5dcb856b
 TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
@@ -151,18 +151,17 @@ def is_footer(table: pd.DataFrame) -> bool:
     return bool(alone and (note or TOTAL.fullmatch(words[0])))
 
 
-def trim(table: pd.DataFrame, notes: list[str], *, footer: bool = True) -> pd.DataFrame:
+def trim(table: pd.DataFrame, notes: list[InputWarning], *, footer: bool = True) -> pd.DataFrame:
     """The rows and columns that hold data."""
     table = table.dropna(how="all")
     first = table.iloc[:, 0].astype(object) == table.columns[0]
     again = (table[first].astype(str) == table.columns.astype(str)).all(axis=1)
     if again.any() and isinstance(table.columns[0], str):
-        notes.append(f"TextRows that repeat the header ({again.sum()}) were left out.")
+        notes.append(InputWarning(f"Rows that repeat the header ({again.sum()}) were left out."))
         table = table.drop(again.index[again])
     while footer and len(table) > 2 and is_footer(table):
-        notes.append(
-            f"The row ({listed(table.iloc[-1].dropna(), 4)}) at the end looks like a total or a "
-            "note, and was left out. To keep it, pass skipfooter=0."
-        )
+        row = listed(table.iloc[-1].dropna(), 4)
+        cause = f"The row ({row}) at the end looks like a total or a note, and was left out."
+        notes.append(InputWarning(cause, ["To keep it, use ", Option("skipfooter", 0), "."]))
         table = table.iloc[:-1]
     return table

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['explained', 'instructed', 'decimal_mark', 'worksheet_values', 'finish', 'read_parquet', 'read_table', 'read_upload']
 
-# %% ../../nbs/source/files/03_reading.ipynb #f5064d2f
+# %% ../../nbs/source/files/03_reading.ipynb #d5ff1aa0
 import csv
 import lzma
 import os
@@ -25,40 +25,56 @@ from pandas.api.types import infer_dtype, is_list_like
 from .layout import tidy_cells, tidy_names, trim
 from .paths import FilePath, format_of, opened
 from .sheets import Options, read_sheet, read_text
-from .._table.errors import check_table
+from fairsynth_edu._table.errors import (
+    InputError,
+    InputTypeError,
+    InputWarning,
+    InPython,
+    Option,
+    check_table,
+)
 from .._table.parsing import as_numbers, parse_columns
 
-# %% ../../nbs/source/files/03_reading.ipynb #488f7546
+# %% ../../nbs/source/files/03_reading.ipynb #b540b360
 @contextmanager
 def explained(path: Path) -> Iterator[None]:
-    """Turn a failure to read `path` into a `ValueError` that says what to do."""
+    """Turn a failure to read `path` into an `InputError` that says what to do."""
     try:
         yield
+    except InputError as error:
+        raise error.about(path.name) from None
     except UnicodeError as error:
-        raise ValueError(
-            f"{path.name} is not {getattr(error, 'encoding', 'such')} text. Name its encoding: "
-            "encoding='cp1252' suits most files from Excel on Windows, and encoding='utf-16' "
-            "those saved as Unicode Text. A workbook's name must end in .xlsx or .xls."
+        raise InputError(
+            f"{path.name} is not {getattr(error, 'encoding', 'such')} text.",
+            [
+                "Name its encoding: ",
+                Option("encoding", "cp1252"),
+                " suits most files from Excel on Windows, and ",
+                Option("encoding", "utf-16"),
+                " those saved as Unicode Text.",
+            ],
+            "A workbook's name must end in .xlsx or .xls.",
         ) from error
     except pd.errors.EmptyDataError as error:
-        raise ValueError(f"{path.name} is empty. Export or copy it again.") from error
+        raise InputError(f"{path.name} is empty.", "Export or copy it again.") from error
     except (pd.errors.ParserError, csv.Error) as error:
-        raise ValueError(
-            f"{path.name} has rows that do not fit together: {str(error).strip()}. Mend the row "
-            "or its quotes, or name the separator, as in sep=';', or the number of rows above "
-            "the header, as in skiprows=2."
+        raise InputError(
+            f"{path.name} has rows that do not fit together: {str(error).strip()}.",
+            "Mend the row or its quotes.",
+            ["Or name the separator, as in ", Option("sep", ";"), "."],
+            ["Or give the number of rows above the header, as in ", Option("skiprows", 2), "."],
         ) from error
     except PermissionError:
         raise
     except (BadZipFile, EOFError, OSError, lzma.LZMAError, zlib.error, SyntaxError) as error:
-        raise ValueError(
-            f"{path.name} is damaged, or is not what its name says ({error}). "
-            "Export or copy it again."
+        raise InputError(
+            f"{path.name} is damaged, or is not what its name says ({error}).",
+            "Export or copy it again.",
         ) from error
     except (ValueError, LookupError) as error:
-        raise ValueError(f"{path.name}: {str(error).rstrip('.')}.") from error
+        raise InputError(f"{path.name}: {str(error).rstrip('.')}.") from error
 
-# %% ../../nbs/source/files/03_reading.ipynb #cfd9dd8d
+# %% ../../nbs/source/files/03_reading.ipynb #6cfee2c2
 def instructed(table: pd.DataFrame, options: Options) -> set[Hashable]:
     """The columns whose type the caller has chosen."""
     if not isinstance(options.get("dtype"), Mapping | None):
@@ -71,7 +87,7 @@ def instructed(table: pd.DataFrame, options: Options) -> set[Hashable]:
 def decimal_mark(options: Options) -> str | None:
     mark = options.get("decimal") or {".": ",", ",": "."}.get(options.get("thousands", ""))
     if mark not in (None, ".", ","):
-        raise ValueError(f"decimal={mark!r} must be '.' or ','")
+        raise InputError([Option("decimal", mark), " must be '.' or ','."])
     return mark
 
 
@@ -84,7 +100,9 @@ def worksheet_values(cells: pd.Series) -> pd.Series:
     return cells.astype("boolean") if held == "boolean" and cells.hasnans else cells.infer_objects()
 
 
-def finish(raw: pd.DataFrame, sep: str, options: Options, notes: list[str]) -> pd.DataFrame:
+def finish(
+    raw: pd.DataFrame, sep: str, options: Options, notes: list[InputWarning]
+) -> pd.DataFrame:
     """Tidy, trim and type the cells that pandas read."""
     chosen = instructed(raw, options)
     tidied = {name: raw[name] if name in chosen else tidy_cells(raw[name]) for name in raw}
@@ -100,14 +118,17 @@ def finish(raw: pd.DataFrame, sep: str, options: Options, notes: list[str]) -> p
         dayfirst=options.get("dayfirst"),
         blanks="keep_default_na" not in options and options.get("na_filter", True),
     )
-    notes += map(str, more)
+    notes += more
     typed |= {name: worksheet_values(c) for name, c in free.items() if name not in texts}
     for name, cells in typed.items():
         dated = re.search(r"(?i:(^|[\W_])date($|[\W_]))|[a-z]Date", str(name))
         if dated and cells.dtype.kind in "if" and 10_000 < cells.median() < 70_000:
             notes.append(
-                f"{name!r} seems to hold a spreadsheet's serial numbers for dates, and was read "
-                "as numbers. To get dates, format the column as dates and save the file again."
+                InputWarning(
+                    f"{name!r} seems to hold a spreadsheet's serial numbers for dates, and was "
+                    "read as numbers.",
+                    "To get dates, format the column as dates and save the file again.",
+                )
             )
     table = pd.DataFrame({name: typed.get(name, table[name]) for name in table})
     return table.reset_index(drop=True)
@@ -119,7 +140,7 @@ def read_parquet(path: Path, options: Options) -> pd.DataFrame:
     named = any(name is not None and name not in table for name in table.index.names)
     return table.reset_index(drop=not named)
 
-# %% ../../nbs/source/files/03_reading.ipynb #966f13ef
+# %% ../../nbs/source/files/03_reading.ipynb #058c8627
 def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
     """Read a CSV, TSV, Excel or Parquet file, compressed or not, as people save it.
 
@@ -151,14 +172,18 @@ def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
     >>> read_table("staff.csv", encoding="cp1252", dayfirst=True)  # doctest: +SKIP
     """
     if not isinstance(path, str | os.PathLike):
-        raise TypeError(f"path must be the name of a file, not a {type(path).__name__}.")
+        raise InputTypeError(
+            [Option("path"), f" must be the name of a file, not a {type(path).__name__}."]
+        )
     file = Path(path).expanduser()
     if not file.is_file():
         state = "is a folder" if file.is_dir() else f"does not exist (looked from {Path.cwd()})"
         raise FileNotFoundError(f"{path} {state}. Give the path of a file on this computer.")
     if options.keys() & {"chunksize", "iterator"} or is_list_like(options.get("header")):
-        raise TypeError("read_table returns one table with one header. For more, call pandas.")
-    notes: list[str] = []
+        raise InputTypeError(
+            "A file is read as one table with one header.", InPython("For more, call pandas.")
+        )
+    notes: list[InputWarning] = []
     index = options.pop("index_col", None)  # set last, so that it gets its type too
     with explained(file):
         if file.stat().st_size == 0:
@@ -178,7 +203,7 @@ def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
             keys = index if is_list_like(index) else [index]
             table = table.set_index([table.columns[k] if isinstance(k, int) else k for k in keys])
     for note in notes:
-        warnings.warn(f"{file.name}: {note}", stacklevel=2)
+        warnings.warn(note.about(file.name), stacklevel=2)
     return check_table(table, file.name)
 
 # %% ../../nbs/source/files/03_reading.ipynb #ffdb29bc

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['Options', 'HEAD', 'layout_options', 'restore_names', 'read_raw', 'index_options', 'read_text', 'read_sheet']
 
-# %% ../../nbs/source/files/02_sheets.ipynb #6dca5e56
+# %% ../../nbs/source/files/02_sheets.ipynb #43ae4229
 import csv
 import re
 import warnings
@@ -23,12 +23,13 @@ from .paths import opened
 from .._table.errors import listed
 
 Options = dict[str, Any]
+from .._table.errors import InputError, InputWarning, Option
 
-# %% ../../nbs/source/files/02_sheets.ipynb #f68298e9
+# %% ../../nbs/source/files/02_sheets.ipynb #9b6e48a3
 HEAD = 200
 
 
-def layout_options(rows: TextRows, options: Options, notes: list[str]) -> Options:
+def layout_options(rows: TextRows, options: Options, notes: list[InputWarning]) -> Options:
     """pandas' `header` and `skiprows` for a file that starts with these rows."""
     if not any(map(any, rows)):
         raise pd.errors.EmptyDataError
@@ -38,18 +39,27 @@ def layout_options(rows: TextRows, options: Options, notes: list[str]) -> Option
     if header is None:
         first = listed(rows[len(skipped)], 4)
         notes.append(
-            f"It seems to have no header: its first row ({first}) looks like the others. The "
-            "columns are numbered from 0. Pass header=None to confirm that, or "
-            f"skiprows={len(skipped)} if that row is the header."
+            InputWarning(
+                f"It seems to have no header: its first row ({first}) looks like the others. The "
+                "columns are numbered from 0.",
+                ["To confirm that, use ", Option("header", None), "."],
+                ["If that row is the header, use ", Option("skiprows", len(skipped)), "."],
+            )
         )
         return {"header": None, "skiprows": skipped}
     wide = min(3, filled(rows[header]))
     beside = [i for i in skipped if i > header or (filled(rows[i]) >= wide and any(rows[i + 1]))]
     if doubtful := [i for i in beside if any(rows[i])]:
         notes.append(
-            f"Row {header + 1} was taken as the header, and row {doubtful[-1] + 1} "
-            f"({listed(filter(None, rows[doubtful[-1]]), 4)}) was left out. If that is wrong, "
-            "give the number of rows above the header, as in skiprows=0."
+            InputWarning(
+                f"Row {header + 1} was taken as the header, and row {doubtful[-1] + 1} "
+                f"({listed(filter(None, rows[doubtful[-1]]), 4)}) was left out.",
+                [
+                    "If that is wrong, give the number of rows above the header, as in ",
+                    Option("skiprows", 0),
+                    ".",
+                ],
+            )
         )
     return {"skiprows": skipped}
 
@@ -75,7 +85,7 @@ def read_raw(read: Callable[..., Any], options: Options) -> pd.DataFrame:
         table: pd.DataFrame = read(**options | {"dtype": dtype})
     return table
 
-# %% ../../nbs/source/files/02_sheets.ipynb #d00bfb48
+# %% ../../nbs/source/files/02_sheets.ipynb #b6bfde7a
 def index_options(rows: TextRows, options: Options) -> Options:
     skipped = options.get("skiprows")
     kept = [r for i, r in enumerate(rows) if not isinstance(skipped, list) or i not in skipped]
@@ -92,7 +102,7 @@ def index_options(rows: TextRows, options: Options) -> Options:
     )
 
 
-def read_text(path: Path, options: Options, notes: list[str]) -> tuple[pd.DataFrame, str]:
+def read_text(path: Path, options: Options, notes: list[InputWarning]) -> tuple[pd.DataFrame, str]:
     """A text file's cells, and its separator."""
     shared = ("encoding", "encoding_errors", "compression", "skiprows", "lineterminator")
     lines = pd.read_csv(
@@ -121,13 +131,12 @@ def read_text(path: Path, options: Options, notes: list[str]) -> tuple[pd.DataFr
     if not isinstance(table.index, pd.RangeIndex):
         table = table.reset_index()
     if max(map(len, rows)) == 1 and not options.keys() & {"sep", "delimiter"}:
-        notes.append(
-            "It has a single column. If it should have more, name the separator, as in sep=':'."
-        )
+        remedy = "If it should have more, name the separator, as in "
+        notes.append(InputWarning("It has a single column.", [remedy, Option("sep", ":"), "."]))
     return restore_names(table, rows), sep
 
-# %% ../../nbs/source/files/02_sheets.ipynb #36d4e8ac
-def read_sheet(path: Path, options: Options, notes: list[str]) -> pd.DataFrame:
+# %% ../../nbs/source/files/02_sheets.ipynb #0c50025c
+def read_sheet(path: Path, options: Options, notes: list[InputWarning]) -> pd.DataFrame:
     """A worksheet's cells."""
     options = dict(options)
     with opened(path, "r") as file:
@@ -146,11 +155,13 @@ def read_sheet(path: Path, options: Options, notes: list[str]) -> pd.DataFrame:
             sheet, *others = sorted(filter(sizes.get, names), key=lambda n: -sizes[n]) or names[:1]
             if others:
                 notes.append(
-                    f"The sheet {sheet!r} was read. It also has: {listed(others)}. "
-                    f"Choose one as in sheet_name={others[0]!r}."
+                    InputWarning(
+                        f"The sheet {sheet!r} was read. It also has: {listed(others)}.",
+                        ["Choose one as in ", Option("sheet_name", others[0]), "."],
+                    )
                 )
         elif sheet not in [*names, *range(len(names))]:
-            raise ValueError(f"sheet_name={sheet!r} is not a sheet. Choose from: {listed(names)}")
+            raise InputError([Option("sheet_name", sheet), " is not a sheet."], choices=names)
         head = parse(sheet, **look).fillna("")
         rows = [[cell.strip() for cell in row] for row in head.to_numpy().tolist()]
         settings = {"keep_default_na": False} | options | layout_options(rows, options, notes)

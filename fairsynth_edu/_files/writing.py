@@ -6,7 +6,7 @@
 __all__ = ['SEPARATOR_OF', 'MOST_SHEET_ROWS', 'FORMULA', 'check_destination', 'check_output', 'guarded', 'csv_cells',
            'write_text', 'write_sheet', 'write_parquet', 'write_table']
 
-# %% ../../nbs/source/files/04_writing.ipynb #5a8ca0fe
+# %% ../../nbs/source/files/04_writing.ipynb #a7774838
 import datetime
 import io
 import math
@@ -36,9 +36,9 @@ from fairsynth_edu._files.paths import (
     replacing,
     suffix_of,
 )
-from .._table.errors import listed
+from .._table.errors import InputError, InputWarning, listed
 
-# %% ../../nbs/source/files/04_writing.ipynb #9f112386
+# %% ../../nbs/source/files/04_writing.ipynb #6a1acea9
 SEPARATOR_OF = {".csv": ",", ".tsv": "\t", ".txt": "\t"}
 MOST_SHEET_ROWS = 1_048_575
 
@@ -48,14 +48,14 @@ def check_destination(path: FilePath, inputs: Iterable[FilePath | None] = ()) ->
     file = Path(path).expanduser()
     for source in (Path(name).expanduser() for name in inputs if name is not None):
         if file.exists() and source.exists() and file.samefile(source):
-            raise ValueError(f"{path} is the input, and would be overwritten. Choose another name.")
+            raise InputError(f"{path} is the input, and would be overwritten. Choose another name.")
     if file.exists() and not file.is_file():
-        raise ValueError(f"{path} is a folder or a device. Give the name of a file.")
+        raise InputError(f"{path} is a folder or a device. Give the name of a file.")
     folder = file.resolve().parent
     if not folder.is_dir():
-        raise ValueError(f"The folder {folder} does not exist. Make it first.")
+        raise InputError(f"The folder {folder} does not exist. Make it first.")
     if not os.access(folder, os.W_OK):
-        raise ValueError(f"The folder {folder} cannot be written to. Choose another.")
+        raise InputError(f"The folder {folder} cannot be written to. Choose another.")
     return file
 
 
@@ -65,17 +65,17 @@ def check_output(path: FilePath, inputs: Iterable[FilePath | None] = (), rows: i
     suffixes = [*SEPARATOR_OF, ".xlsx", *PARQUET]
     packings = [*STREAMS, ".zip"]
     if suffix_of(file) not in suffixes or file.suffix.lower() not in suffixes + packings:
-        raise ValueError(
+        raise InputError(
             f"{path} does not say which format to write. End it in one of {listed(suffixes)}, "
             f"followed, to compress it, by one of {listed(packings)}."
         )
     if format_of(file) == "Excel" and rows > MOST_SHEET_ROWS:
-        raise ValueError(
+        raise InputError(
             f"A worksheet holds {MOST_SHEET_ROWS:,} rows, not {rows:,}. Write .csv or .parquet."
         )
     return file
 
-# %% ../../nbs/source/files/04_writing.ipynb #8e0db65f
+# %% ../../nbs/source/files/04_writing.ipynb #a35e3107
 FORMULA = re.compile(r"(?![-+]+$|[-+][$€£¥]?[\d.,]+(e[-+]?\d+)?%?$)\s*[-+=@]")
 
 
@@ -91,8 +91,11 @@ def csv_cells(cells: pd.Series) -> pd.Series:
     if cells.dtype.kind not in "OU" or all(guarded(v) is v for v in cells.unique().tolist()):
         return cells
     warnings.warn(
-        f"{cells.name!r} has text that a spreadsheet would run as a formula, so it is written "
-        "after an apostrophe. An .xlsx or .parquet file needs none.",
+        InputWarning(
+            f"{cells.name!r} has text that a spreadsheet would run as a formula, so it is written "
+            "after an apostrophe.",
+            "An .xlsx or .parquet file needs none.",
+        ),
         stacklevel=2,
     )
     return cells.astype(object).map(guarded)
@@ -105,7 +108,7 @@ def write_text(file: IO[bytes], batches: Iterator[pd.DataFrame], sep: str, heade
             cells.to_csv(text, sep=sep, index=False, header=header, lineterminator="\n")
             header = False
 
-# %% ../../nbs/source/files/04_writing.ipynb #d69e282b
+# %% ../../nbs/source/files/04_writing.ipynb #70fe1bb3
 def write_sheet(file: IO[bytes], batches: Iterator[pd.DataFrame], header: bool) -> None:
     book = Workbook(write_only=True)
     sheet, written = book.create_sheet("Sheet1"), 0
@@ -124,7 +127,7 @@ def write_sheet(file: IO[bytes], batches: Iterator[pd.DataFrame], header: bool) 
         try:
             cell = WriteOnlyCell(sheet, str(value))
         except IllegalCharacterError:
-            raise ValueError(
+            raise InputError(
                 f"Excel cannot hold the control character in {value!r}. Write .csv or .parquet."
             ) from None
         cell.data_type = "s"
@@ -136,7 +139,7 @@ def write_sheet(file: IO[bytes], batches: Iterator[pd.DataFrame], header: bool) 
                 sheet.append([cell_of(name) for name in batch.columns.tolist()])
             header, written = False, written + len(batch)
             if written > MOST_SHEET_ROWS:
-                raise ValueError(f"A worksheet holds {MOST_SHEET_ROWS:,} rows. Write .csv instead.")
+                raise InputError(f"A worksheet holds {MOST_SHEET_ROWS:,} rows. Write .csv instead.")
             for row in batch.astype(object).where(batch.notna(), None).to_numpy().tolist():
                 sheet.append([cell_of(value) for value in row])
     finally:
