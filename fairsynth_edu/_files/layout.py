@@ -6,22 +6,20 @@
 __all__ = ['TextRows', 'SEPARATORS', 'SPACES', 'FIGURE', 'GAPS', 'MOST_PREAMBLE', 'TOTAL', 'split_lines', 'find_separator',
            'counts_up', 'votes', 'filled', 'coded', 'find_header', 'tidy_cells', 'tidy_names', 'is_footer', 'trim']
 
-# %% ../../nbs/source/files/01_layout.ipynb #ed9dfe22
+# %% ../../nbs/source/files/01_layout.ipynb #a7214f14
 import csv
 import re
 from collections import Counter
+from collections.abc import Callable, Hashable
 from itertools import compress, pairwise, zip_longest
-
-TextRows = list[list[str]]
-from collections.abc import Hashable
 
 import pandas as pd
 
 from .._table.errors import InputWarning, Option, listed
 from .._table.labels import label_of
-from .._table.parsing import tidy
 
-# %% ../../nbs/source/files/01_layout.ipynb #03ae771f
+# %% ../../nbs/source/files/01_layout.ipynb #bddfa087
+TextRows = list[list[str]]
 SEPARATORS, SPACES = "\t;|,", r"\s+"
 
 
@@ -120,19 +118,19 @@ def find_header(rows: TextRows) -> tuple[int | None, list[int]]:
         skipped.append(i)
     return header, skipped
 
-# %% ../../nbs/source/files/01_layout.ipynb #993a6556
-def tidy_cells(cells: pd.Series) -> pd.Series:
+# %% ../../nbs/source/files/01_layout.ipynb #431869b3
+def tidy_cells(cells: pd.Series, clean: Callable[[str], str]) -> pd.Series:
     codes, different = pd.factorize(cells)
-    values = [(tidy(v) or None) if isinstance(v, str) else v for v in different.tolist()]
+    values = [(clean(v) or None) if isinstance(v, str) else v for v in different.tolist()]
     if any(isinstance(value, str) for value in values):
         values = [v if v is None else label_of(v).removesuffix(" 00:00:00") for v in values]
     tidied = pd.Series([*values, None], dtype=object)  # code -1 picks the blank
     return tidied.take(codes).set_axis(cells.index)
 
 
-def tidy_names(names: list[Hashable]) -> list[Hashable]:
+def tidy_names(names: list[Hashable], clean: Callable[[str], str]) -> list[Hashable]:
     """Names without padding or line breaks; "0", "1", "2" are the numbers they were saved from."""
-    names = [" ".join(tidy(n).split()) if isinstance(n, str) else n for n in names]
+    names = [" ".join(clean(n).split()) if isinstance(n, str) else n for n in names]
     numbered = names == [str(j) for j in range(len(names))]
     return list(range(len(names))) if numbered else names
 
