@@ -7,7 +7,8 @@ __all__ = ['LEAST_ROWS', 'MOST_ROWS', 'MOST_COLUMNS', 'MOST_GROUPS', 'SAVED_FUNC
            'check_groups', 'check_writable', 'check_sensitive', 'check_fairness', 'make_division', 'describe_columns',
            'notes_on']
 
-# %% ../../nbs/source/model/01_settings.ipynb #7356845e
+# %% ../../nbs/source/model/01_settings.ipynb #a998a640
+import warnings
 from collections.abc import Hashable, Iterator, Mapping
 
 import pandas as pd
@@ -28,7 +29,7 @@ from .._table.kinds import ColumnType
 from .._table.labels import is_countable, spelling_note
 from .._vae.schema import Schema
 
-# %% ../../nbs/source/model/01_settings.ipynb #476e3c7c
+# %% ../../nbs/source/model/01_settings.ipynb #7ac3a2e5
 LEAST_ROWS, MOST_ROWS, MOST_COLUMNS, MOST_GROUPS = 20, 10_000_000, 1000, 1000
 
 
@@ -64,6 +65,8 @@ def check_writable(table: pd.DataFrame, types: Mapping[Hashable, ColumnType]) ->
     for name, found in types.items():
         if found.doubt and found.kind == "date":
             raise InputError(*found.doubt.args)
+        if found.doubt and found.kind == "number":
+            warnings.warn(found.doubt, stacklevel=4)
         if not is_countable(table[name]):
             raise InputTypeError(
                 f"{name!r} holds lists, dicts or values that cannot be compared. Drop it.",
