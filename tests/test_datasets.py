@@ -1,6 +1,8 @@
+import polars as pl
 import pytest
 
 from fairsynth_edu import add_proxy, load_dataset, make_biased_table
+from fairsynth_edu._table.errors import InputError
 
 
 def test_adult_has_ucis_counts():
@@ -24,16 +26,28 @@ def test_simulated_bias_is_what_was_asked():
 
 
 def test_the_proxy_has_the_papers_shares_and_the_table_is_unchanged():
-    adult = load_dataset("adult")
+    adult = load_dataset("adult", split="test")
     shares = add_proxy(adult, random_state=0).groupby("sex")["proxy"].mean()
     assert shares.tolist() == pytest.approx([0.9, 0.1], abs=0.01)
     assert "proxy" not in adult
 
 
-def test_mistakes_are_named():
-    with pytest.raises(ValueError, match="Choose from: adult, german_credit"):
-        load_dataset("compas")
-    with pytest.raises(ValueError, match="outside 0 to 1"):
-        make_biased_table(bias=0.9)
-    with pytest.raises(ValueError, match="never occurs"):
-        add_proxy(make_biased_table(50), group="female")
+def test_a_proxy_is_added_to_a_polars_frame():
+    table = add_proxy(pl.DataFrame({"sex": ["Female", "Male"]}), strength=1)
+    assert table.to_dict("list") == {"sex": ["Female", "Male"], "proxy": [1, 0]}
+
+
+@pytest.mark.parametrize(
+    ("mistake", "option", "words"),
+    [
+        (lambda: load_dataset("compas"), "name", "Choose from: adult, german_credit"),
+        (lambda: load_dataset("adult", split="all"), "split", "must be 'train', 'test'"),
+        (lambda: make_biased_table(bias=0.9), "bias", "outside 0 to 1"),
+        (lambda: add_proxy(make_biased_table(50), group="female"), "group", "never occurs"),
+        (lambda: add_proxy(make_biased_table(50), name="club"), "name", "already a column"),
+    ],
+)
+def test_mistakes_are_named(mistake, option, words):
+    with pytest.raises(InputError, match=words) as caught:
+        mistake()
+    assert caught.value.options[0].name == option

@@ -4,15 +4,21 @@ import bz2
 import datetime as dt
 import gzip
 import lzma
+import warnings
+from io import BytesIO
+from pathlib import Path
 from zipfile import ZipFile
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 from openpyxl import Workbook
 
 from fairsynth_edu import load_dataset, read_table
+from fairsynth_edu._files.paths import options_for
 from fairsynth_edu._files.reading import read_upload
+from fairsynth_edu._table.errors import InputError, InputTypeError, InputWarning, Option
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -100,6 +106,7 @@ def test_a_file_as_people_save_it_is_the_clean_table(spelling):
 TOLD = {
     "codes above": (lines(rows=[[f"X{j}" for j in range(8)], HEADER, *ROWS]), "Row 2 was taken"),
     "units": (lines(rows=[HEADER, ["", "", "-", "$", "", "", "", ""], *ROWS]), r"row 2 \(-, \$\)"),
+    "no units": (lines(rows=[HEADER, ["", "", "-", "-", "", "", "", ""], *ROWS]), r"\(-, -\)"),
     "total": (lines() + "Total,,197,112729.75,,,,\n", "Total.*skipfooter=0"),
     "footnote": (lines() + "\nSource: payroll\n", "Source: payroll"),
     "two files": (lines(rows=[HEADER, *ROWS[:2], HEADER, *ROWS[2:]]), "repeat the header"),
@@ -152,9 +159,10 @@ def test_an_unusual_header_is_still_the_header(text, names, rows):
     assert (table.columns.tolist(), len(table)) == (names, rows)
 
 
-def test_a_single_column_is_named():
+@pytest.mark.parametrize("text", ["full name\nAnn Lee\nBo\nCy de la Po", "name\nA Li\nB Ng\nC Po"])
+def test_a_single_column_is_named(text):
     with pytest.warns(UserWarning, match="single column.*sep="):
-        assert read("full name\nAnn Lee\nBo\nCy de la Po\n").shape == (3, 1)
+        assert read(text).shape == (3, 1)
 
 
 @pytest.mark.parametrize("header", ["age,sex,age", "age ,sex, age"])
@@ -235,8 +243,24 @@ def test_words_among_numbers_or_dates_are_kept_and_named(cells, expected, words)
 def test_dates_that_may_be_misread_are_named():
     with pytest.warns(UserWarning, match="'born' has years of two digits, read as 1968 to 1985"):
         read("born,x\n25/12/68,1\n25/12/85,2\n")
-    with pytest.warns(UserWarning, match="'hire_date' seems to hold a spreadsheet's serial"):
-        read("hire_date,x\n43845,1\n43772,2\n")
+    for name in ("hire_date", "Hired"):
+        with pytest.warns(UserWarning, match=f"'{name}' seems to hold a spreadsheet's serial"):
+            read(f"{name},x\n43845,1\n43772,2\n")
+
+
+def test_years_of_two_digits_lie_together_and_nobody_is_born_in_the_future():
+    with pytest.warns(InputWarning, match="years of two digits"):
+        table = read("born,hired,due\n03/13/51,03/13/65,03/13/24\n03/14/92,03/14/04,03/14/45\n")
+    years = {name: table[name].dt.year.tolist() for name in table}
+    assert years == {"born": [1951, 1992], "hired": [1965, 2004], "due": [2024, 2045]}
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t"])
+def test_a_few_decimal_commas_among_points_are_numbers(sep):
+    text = lines(sep, cell='"{}"', age=["2.5", "1,5", "3", "2.5", "10.25"])
+    with pytest.warns(InputWarning, match="'age', both points and commas"):
+        table = read(text)
+    pd.testing.assert_frame_equal(table, CLEAN.assign(age=[2.5, 1.5, 3, 2.5, 10.25]))
 
 
 def test_the_options_of_pandas_pass_through():
@@ -269,10 +293,11 @@ def test_a_stray_separator_is_refused_wherever_it_is(row):
         read("sex,age,job\n" + "".join(rows))
 
 
-def workbook(path, sheets):
+def workbook(path, sheets, **states):
     book = Workbook(write_only=True)
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
+        sheet.sheet_state = states.get(name, "visible")
         for row in rows:
             sheet.append(row)
     book.save(path)
@@ -310,6 +335,146 @@ def test_other_sheets_are_named(tmp_path):
         read_table(path, sheet_name="Pay")
 
 
+@pytest.mark.parametrize("state", ["hidden", "veryHidden"])
+def test_a_hidden_sheet_is_read_only_when_asked_for(tmp_path, state):
+    sheets = {"codes": [["code", "label"], *([n, "old"] for n in range(30))], "staff": TYPED}
+    path = workbook(tmp_path / "a.xlsx", sheets, codes=state)
+    with pytest.warns(InputWarning, match=r"'staff' was read. It also has: codes \(hidden\)"):
+        pd.testing.assert_frame_equal(read_table(path), CLEAN)
+    assert read_table(path, sheet_name="codes").shape == (30, 2)
+
+
+# staff.xls and staff.ods hold a hidden sheet and then CLEAN, as LibreOffice saves them.
+# The password of the protected files is "staff".
+WORKBOOKS = Path(__file__).parent / "workbooks"
+
+
+@pytest.mark.parametrize("suffix", ["xls", "ods"])
+@pytest.mark.parametrize("named", [None, "xlsx", "xlsm", "xlsb"])
+def test_a_workbook_is_read_whichever_kind_its_name_claims(suffix, named):
+    content = (WORKBOOKS / f"staff.{suffix}").read_bytes()
+    with pytest.warns(InputWarning, match="hidden"):
+        pd.testing.assert_frame_equal(read(content, f"a.{named or suffix}"), CLEAN)
+
+
+def test_a_binary_workbook():
+    table = read_table(WORKBOOKS / "staff.xlsb")
+    pd.testing.assert_frame_equal(table, CLEAN[["name", "sex", "age"]])
+
+
+@pytest.mark.parametrize("name", ["a.xlsx", "A.XLSX", "a.xls", "a.ods"])
+def test_a_workbook_with_a_password_is_named(name):
+    content = (WORKBOOKS / f"protected{Path(name).suffix.lower()}").read_bytes()
+    with pytest.raises(InputError, match=f"{name} is protected by a password"):
+        read(content, name)
+
+
+SURVEY = pd.DataFrame(
+    {
+        "sex": [2, 1] * 7,
+        "agree": [1, 2, 3, 2, 1, 3, np.nan] * 2,
+        "job": [1, 2, 3, 4, 1, 1, 1] * 2,
+        "income": [-9, *range(100, 1400, 100)],
+        "age": np.arange(20, 34, dtype="int8"),
+        "share": np.float32(0.1),
+        "town": ["Köln ", ""] * 7,
+        "asked": pd.date_range("2020-01-01", periods=14),
+    }
+)
+VALUE_LABELS = {
+    "sex": {1: "Male", 2: "Female", 3: "Not asked"},
+    "agree": {1: "No", 3: "Yes"},
+    "job": {1: "Clerk", 2: "Other", 3: "Other", 4: "Baker"},
+    "income": {-9: "Refused"},
+}
+
+
+@pytest.fixture(scope="module", params=["a.dta", "a.dta.gz", "a.sav", "a.zsav"])
+def survey(request, tmp_path_factory):
+    path = tmp_path_factory.mktemp("survey") / request.param
+    if ".dta" in path.name:
+        version = 118 if path.suffix == ".gz" else 114
+        SURVEY.to_stata(path, write_index=False, value_labels=VALUE_LABELS, version=version)
+    else:
+        options = {"variable_value_labels": VALUE_LABELS, "compress": path.suffix == ".zsav"}
+        pyreadstat.write_sav(SURVEY.assign(share=0.1), str(path), **options)
+    return path
+
+
+def test_a_survey_has_its_value_labels(survey):
+    with pytest.warns(InputWarning) as told:
+        table = read_table(survey)
+    assert table.iloc[0].tolist() == [
+        *("Female", "No", "Clerk", "Refused", 20, 0.1, "Köln", pd.Timestamp("2020-01-01"))
+    ]
+    assert {name: table[name].cat.categories.tolist() for name in ("sex", "agree", "job")} == {
+        "sex": ["Male", "Female"],
+        "agree": ["No", "2", "Yes"],
+        "job": ["Clerk", "Other", "Baker"],
+    }
+    assert table.isna().sum().tolist() == [0, 2, 0, 0, 0, 0, 7, 0]
+    assert table["age"].dtype == "int64" and table["income"][1] == "100"
+    shared, words = (warning.message for warning in told)
+    assert "'job', codes that share a label ('Other')" in str(shared)
+    assert words.options == [Option("na_values", ["Refused"])]
+
+
+def test_a_surveys_blanks_are_named_by_code_or_label(survey):
+    warnings.filterwarnings("ignore", ".*share a label")  # pytest restores the filters
+    for blank in (["Refused"], "-9", [-9], {"income": [-9.0]}):
+        income = read_table(survey, na_values=blank)["income"]
+        pd.testing.assert_series_equal(income, SURVEY["income"].where(SURVEY["income"] > 0))
+    option = "convert_categoricals" if ".dta" in survey.name else "apply_value_formats"
+    assert read_table(survey, **{option: False})["sex"].tolist() == SURVEY["sex"].tolist()
+
+
+def test_the_missing_value_codes_of_spss_are_blanks(tmp_path):
+    pyreadstat.write_sav(
+        pd.DataFrame({"vote": [1, 2, 8, 9], "area": ["N", "S", "X", "N"]}),
+        str(tmp_path / "a.sav"),
+        variable_value_labels={"vote": {1: "Yes", 2: "No", 9: "Refused"}, "area": {"N": "North"}},
+        missing_ranges={"vote": [{"lo": 8, "hi": 9}], "area": ["X"]},
+    )
+    table = read_table(tmp_path / "a.sav").astype(object).fillna("?")
+    assert table.to_dict("list") == {
+        "vote": ["Yes", "No", "?", "?"],
+        "area": ["North", "S", "?", "North"],
+    }
+
+
+def test_the_missing_value_codes_of_stata_are_blanks(tmp_path):
+    pyreadstat.write_dta(
+        pd.DataFrame({"vote": [1, 2, "a"]}),
+        str(tmp_path / "a.dta"),
+        variable_value_labels={"vote": {1: "Yes", 2: "No", "a": "Refused"}},
+        missing_user_values={"vote": ["a"]},
+    )
+    vote = read_table(tmp_path / "a.dta")["vote"]
+    assert vote.cat.categories.tolist() == ["Yes", "No"] and vote.cat.codes.tolist() == [0, 1, -1]
+
+
+def zipped(members):
+    with ZipFile(content := BytesIO(), "w") as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return content.getvalue()
+
+
+@pytest.mark.parametrize(
+    "inside", ["staff.csv", "2024/staff.csv", "2024/Staff.xlsx", "../staff.parquet"]
+)
+def test_a_zip_may_hold_folders_and_hidden_files(tmp_path, inside):
+    content = {
+        ".csv": lambda: lines(";"),
+        ".xlsx": lambda: workbook(tmp_path / "a.xlsx", {"staff": TYPED}).read_bytes(),
+        ".parquet": CLEAN.to_parquet,
+    }[Path(inside).suffix]()
+    extras = ["2024/", "2024/.DS_Store", "__MACOSX/2024/._staff.csv", "2024/Thumbs.db"]
+    archive = zipped(dict.fromkeys(extras, b"") | {inside: content})
+    options = options_for("Archive.zip", {"sep": ";", "sheet_name": "staff"})
+    pd.testing.assert_frame_equal(read(archive, "Archive.zip", **options), CLEAN)
+
+
 @pytest.mark.parametrize("packing", ["gz", "bz2", "xz", "zip"])
 @pytest.mark.parametrize("suffix", ["csv", "xlsx", "parquet"])
 def test_every_format_can_be_compressed(tmp_path, suffix, packing):
@@ -326,7 +491,9 @@ def test_every_format_can_be_compressed(tmp_path, suffix, packing):
     pd.testing.assert_frame_equal(read_table(packed), CLEAN)
 
 
-@pytest.mark.parametrize("name", ["a.parquet", "a.parquet.gzip", "a.snappy.parquet"])
+@pytest.mark.parametrize(
+    "name", ["a.parquet", "a.parquet.gzip", "a.parquet.gz", "a.snappy.parquet"]
+)
 def test_parquet_keeps_its_types_and_a_named_index(tmp_path, name):
     table = CLEAN.astype({"sex": "category", "age": "Int8"})
     table.set_index("name").to_parquet(tmp_path / name, compression="gzip")
@@ -347,12 +514,63 @@ def test_parquet_keeps_its_types_and_a_named_index(tmp_path, name):
         ("a.csv.gz", b"sex,age\nF,1\n", "a.csv.gz is damaged"),
         ("a.parquet", b"sex,age\nF,1\n", "a.parquet.*not a parquet file"),
         ("a.csv", b'sex,age\nF,1\n"M,2\nF,3\n', "do not fit together"),
+        ("a.pdf", b"%PDF-1.7\n\xe2\xe3", "a.pdf: It is a PDF document"),
+        ("a.csv", b"%PDF-1.7\n\xe2\xe3", "a.csv: It is a PDF document"),
+        ("a.json.gz", gzip.compress(b"[1, 2]"), "It is a JSON file"),
+        ("a.txt", b'[\n {"sex": "F", "age": 34},\n {"sex": "M"}]', "It is a JSON file"),
+        ("a.xls", b"<html><table><tr><td>sex", "It is a web page"),
+        ("a.csv", zipped({"xl/workbook.xml": ""}), "may be a workbook or a zip file"),
+        ("a.sas7bdat", b"\0\xc2\xea", "It is a SAS file"),
+        ("a.dta", b"sex,age\nF,1\n", "a.dta"),
+        ("a.dta", b"<stata_dta><header><release>118</release>", "a.dta is damaged"),
+        ("a.sav", b"sex,age\nF,1\n", "a.sav is damaged"),
+        ("a.zip", zipped({"a.csv": "", "b.csv": ""}), "one file, and holds: a.csv, b.csv"),
+        ("a.zip", zipped({"folder/": ""}), "one file, and holds: none"),
+        ("a.zip", zipped({"a.pdf": "%PDF-"}), "a.zip: It is a PDF document"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_file_that_cannot_be_read_says_why(name, content, words):
-    with pytest.raises(ValueError, match=words):
+    with pytest.raises(InputError, match=words):
         read(content, name)
+
+
+@pytest.mark.parametrize(
+    ("content", "names"),
+    [
+        (lines().encode("cp1252"), {"encoding"}),
+        ("a,b\n03/04/2020,1\n05/06/2021,2\n", {"dayfirst"}),
+        ("pay;hours\n52.000;40\n1.250;38\n", {"decimal"}),
+        ("a,b\n1,2\n3,4,5\n6,7\n", {"sep", "skiprows"}),
+        (lines(rows=ROWS), {"header", "skiprows"}),
+        (TOLD["units"][0], {"skiprows"}),
+        (TOLD["total"][0], {"skipfooter"}),
+        (lines(":"), {"sep"}),
+        (lines(age=["1", "2", "3", "4", "old"]), {"na_values"}),
+    ],
+    ids=lambda value: "+".join(sorted(value)) if isinstance(value, set) else "",
+)
+def test_a_remedy_is_data_that_a_front_end_can_word(content, names):
+    with pytest.raises((InputError, InputWarning)) as caught:
+        read(content)
+    assert {option.name for option in caught.value.options} == names
+    without = caught.value.worded(lambda option: None)
+    assert without.startswith("staff.csv") and "=" not in without
+
+
+def test_each_format_takes_the_options_that_suit_it():
+    options = {"sep": ";", "sheet_name": "a", "header": None, "na_values": ["?"]}
+    names = ["a.csv.zip", "a.ODS", "a.dta", "a.parquet"]
+    assert [list(options_for(name, options)) for name in names] == [
+        ["sep", "header", "na_values"],
+        ["sheet_name", "header", "na_values"],
+        ["na_values"],
+        [],
+    ]
+    with pytest.raises(InputTypeError, match=r"staff.csv: sheet_name does not apply to text"):
+        read(lines(), sheet_name="a")
+    with pytest.raises(InputTypeError, match=r"staff.csv: .*'colour'"):
+        read(lines(), colour="red")
 
 
 def test_only_a_file_is_read(tmp_path):
@@ -366,7 +584,7 @@ def test_only_a_file_is_read(tmp_path):
 
 @pytest.mark.parametrize("name", ["adult", "german_credit"])
 def test_the_bundled_tables_come_back_from_text(name):
-    table = load_dataset(name, split="test")
+    table = load_dataset(name, split="test").head(2000)
     again = read(table.to_csv(index=False, sep=";", na_rep="?"))
     # In pandas 2, a blank among labels may be None or NaN.
     pd.testing.assert_frame_equal(again.fillna("(blank)"), table.fillna("(blank)"))

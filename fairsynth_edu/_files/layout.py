@@ -18,7 +18,7 @@ import pandas as pd
 from .._table.errors import InputWarning, Option, listed
 from .._table.labels import label_of
 
-# %% ../../nbs/source/files/01_layout.ipynb #bddfa087
+# %% ../../nbs/source/files/01_layout.ipynb #98585f39
 TextRows = list[list[str]]
 SEPARATORS, SPACES = "\t;|,", r"\s+"
 
@@ -43,7 +43,8 @@ def find_separator(lines: list[str]) -> str:
 
     best = max(SEPARATORS, key=regular_rows)
     needed = max(2 * regular_rows(best), sum(map(bool, lines)) / 2)
-    return SPACES if regular_rows(SPACES) > needed else best
+    one_name = len(lines) > 1 and len(lines[0].split()) == 1 and bool(lines[1].strip())
+    return SPACES if regular_rows(SPACES) > needed and not one_name else best
 
 # %% ../../nbs/source/files/01_layout.ipynb #db434cd5
 FIGURE = re.compile(r"[-+\u2212($€£¥₹ ]*[.,]?\d[-+\d\s.,:/'eETZ]*[%)€]?")
@@ -74,7 +75,7 @@ def votes(row: list[str], below: TextRows) -> Counter[str]:
             tally.update(["name", "above numbers"] if numeric else ["name"])
     return tally
 
-# %% ../../nbs/source/files/01_layout.ipynb #66f2510c
+# %% ../../nbs/source/files/01_layout.ipynb #02698101
 MOST_PREAMBLE = 40
 
 
@@ -113,7 +114,7 @@ def find_header(rows: TextRows) -> tuple[int | None, list[int]]:
     for i in range(header + 1, len(tallies)):
         words = sum(cell.lower() not in GAPS for cell in rows[i])
         units = not tallies[i]["value"] and tallies[i]["above numbers"] >= min(max(words, 1), 2)
-        if any(rows[i]) and not units:
+        if set(rows[i]) - {"", "-"} and not units:  # a dash stands for no unit
             break
         skipped.append(i)
     return header, skipped

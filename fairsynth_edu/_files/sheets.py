@@ -6,14 +6,16 @@
 __all__ = ['Options', 'HEAD', 'layout_options', 'restore_names', 'read_raw', 'index_options', 'read_text', 'choose_sheet',
            'read_sheet']
 
-# %% ../../nbs/source/files/02_sheets.ipynb #09e8c2b7
+# %% ../../nbs/source/files/02_sheets.ipynb #5dc0185f
 import csv
 import re
+import shutil
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import pandas as pd
@@ -85,7 +87,7 @@ def read_raw(read: Callable[..., Any], options: Options) -> pd.DataFrame:
         table: pd.DataFrame = read(**options | {"dtype": dtype})
     return table
 
-# %% ../../nbs/source/files/02_sheets.ipynb #b6bfde7a
+# %% ../../nbs/source/files/02_sheets.ipynb #c13ff478
 def index_options(rows: TextRows, options: Options) -> Options:
     skipped = options.get("skiprows")
     kept = [r for i, r in enumerate(rows) if not isinstance(skipped, list) or i not in skipped]
@@ -95,7 +97,7 @@ def index_options(rows: TextRows, options: Options) -> Options:
     longer = [row for row in body if any(row[len(header) :])]
     if not longer:
         return {"index_col": False}
-    if options["sep"] != "," and {len(row) for row in body} == {len(header) + 1}:
+    if options["sep"] != "," and set(map(len, body)) == {len(header) + 1}:
         return {}
     raise pd.errors.ParserError(
         f"Expected {len(header)} cells, saw {len(longer[0])} in the row {listed(longer[0], 4)}"
@@ -135,7 +137,7 @@ def read_text(path: Path, options: Options, notes: list[InputWarning]) -> tuple[
         notes.append(InputWarning("It has a single column.", [remedy, Option("sep", ":"), "."]))
     return restore_names(table, rows), sep
 
-# %% ../../nbs/source/files/02_sheets.ipynb #ba646957
+# %% ../../nbs/source/files/02_sheets.ipynb #c765a289
 def choose_sheet(
     heads: Mapping[Any, pd.DataFrame], hidden: set[str], notes: list[InputWarning]
 ) -> Any:
@@ -163,7 +165,9 @@ def read_sheet(path: Path, options: Options, notes: list[InputWarning]) -> pd.Da
     try:
         book = pd.ExcelFile(path, engine=options.pop("engine", None) or "calamine")
     except CalamineError:
-        load_workbook(path)  # only when it goes by the name does calamine give the cause
+        # calamine gives the cause, such as a password, only if it goes by a name in lower case.
+        with TemporaryDirectory() as folder:
+            load_workbook(shutil.copyfile(path, Path(folder) / path.name.lower()))
         raise
     with book:
         parse: Callable[..., Any] = partial(pd.read_excel, book)

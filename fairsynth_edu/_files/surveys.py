@@ -56,16 +56,16 @@ def survey_values(cells: pd.Series, labels: Mapping[str, str], na_values: Any) -
     whole = cells.dtype.kind in "if" and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
     return cells.astype(np.int64) if whole else cells
 
-# %% ../../nbs/source/files/03_surveys.ipynb #95c6390f
+# %% ../../nbs/source/files/03_surveys.ipynb #3ed0dc55
 def read_survey(path: Path, kind: str, options: Options, notes: list[InputWarning]) -> pd.DataFrame:
     """The table in a "Stata" or "SPSS" file."""
     options = dict(options)
     na_values = options.pop("na_values", None)
     if kind == "Stata":
         labelled = options.pop("convert_categoricals", True)
-        table = pd.read_stata(path, convert_categoricals=False, **options)
         # pandas does not say which table of labels belongs to which column.
         _, about = pyreadstat.read_dta(str(path), metadataonly=True)
+        table = pd.read_stata(path, convert_categoricals=False, **options)
     else:
         labelled = options.pop("apply_value_formats", True)
         table, about = pyreadstat.read_sav(
