@@ -56,11 +56,12 @@ def survey_values(cells: pd.Series, labels: Mapping[str, str], na_values: Any) -
     whole = cells.dtype.kind in "if" and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
     return cells.astype(np.int64) if whole else cells
 
-# %% ../../nbs/source/files/03_surveys.ipynb #3ed0dc55
+# %% ../../nbs/source/files/03_surveys.ipynb #bc528c0f
 def read_survey(path: Path, kind: str, options: Options, notes: list[InputWarning]) -> pd.DataFrame:
     """The table in a "Stata" or "SPSS" file."""
     options = dict(options)
     na_values = options.pop("na_values", None)
+    table: Any
     if kind == "Stata":
         labelled = options.pop("convert_categoricals", True)
         # pandas does not say which table of labels belongs to which column.
@@ -68,9 +69,8 @@ def read_survey(path: Path, kind: str, options: Options, notes: list[InputWarnin
         table = pd.read_stata(path, convert_categoricals=False, **options)
     else:
         labelled = options.pop("apply_value_formats", True)
-        table, about = pyreadstat.read_sav(
-            str(path), **{"dates_as_pandas_datetime": True} | options
-        )
+        options.setdefault("dates_as_pandas_datetime", True)
+        table, about = pyreadstat.read_sav(str(path), **options)
     columns = {}
     for name in table:
         stored = about.variable_value_labels.get(name, {})
