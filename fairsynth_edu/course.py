@@ -1,6 +1,6 @@
 """What the lessons load: the course's data, the checks of its exercises, and a classifier."""
 
 from ._course.course import Course
-from ._course.feedback import make_classifier
+from ._course.model_exercises import make_classifier
 
 __all__ = ["Course", "make_classifier"]

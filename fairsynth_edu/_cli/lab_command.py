@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .._course.handouts import hand_out, lesson_copies
 
-# %% ../../nbs/source/cli/06_lab_command.ipynb #19a8f2ca
+# %% ../../nbs/source/cli/06_lab_command.ipynb #7df9ac30
 USUAL_FOLDER = "fairsynth_lessons"
 
 
@@ -26,7 +26,7 @@ def choose_folder(typed: str | None) -> Path:
     here = "." if lessons_in(Path()) else USUAL_FOLDER
     folder = Path(typed or here).expanduser().resolve()
     if not lessons_in(folder):
-        names = [path.name for path, written in hand_out(folder) if written]
+        names = [path.name for path, written in hand_out(folder).items() if written]
         print(f"Wrote into {folder}: {', '.join(names)}")
     return folder
 

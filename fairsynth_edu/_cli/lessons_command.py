@@ -11,7 +11,7 @@ from pathlib import Path
 
 from .._course.handouts import hand_out
 
-# %% ../../nbs/source/cli/05_lessons_command.ipynb #ec437380
+# %% ../../nbs/source/cli/05_lessons_command.ipynb #dee4ea35
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", help="where to write; no file is overwritten")
     parser.add_argument(
@@ -21,7 +21,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     folder, kept = Path(arguments.folder).expanduser(), False
-    for path, written in hand_out(folder, solutions=arguments.solutions):
+    for path, written in hand_out(folder, solutions=arguments.solutions).items():
         print(f"{'Wrote' if written else 'Kept '} {path}")
         kept |= not written
     if kept:
