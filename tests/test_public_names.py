@@ -7,7 +7,6 @@ At a release, add the list's length and digest to RELEASES.
 import argparse
 import re
 from hashlib import sha256
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -32,9 +31,9 @@ def signatures():
 
 
 def flags():
-    for command in COMMANDS:
+    for command, (add_flags, _) in COMMANDS.items():
         parser = argparse.ArgumentParser(add_help=False)
-        import_module(f"fairsynth_edu._cli.{command}_command").add_arguments(parser)
+        add_flags(parser)
         for action in parser._actions:
             for flag in action.option_strings or [action.metavar or action.dest]:
                 yield f"fairsynth-edu {command} {flag}{' (required)' * action.required}"

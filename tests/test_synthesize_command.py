@@ -1,6 +1,5 @@
 """`fairsynth-edu synthesize`, its file flags, and the writer behind it."""
 
-import argparse
 import os
 from decimal import Decimal
 
@@ -10,8 +9,8 @@ import pytest
 from openpyxl import load_workbook
 
 from fairsynth_edu import FairVAE, make_biased_table, read_table
-from fairsynth_edu._cli.flags import add_file_options, as_flags, read_file
-from fairsynth_edu._cli.main import main
+from fairsynth_edu._cli.flags import read_file
+from fairsynth_edu._cli.main import main, parse
 from fairsynth_edu._files.writing import write_table
 
 TABLE = make_biased_table(600, bias=0.3, random_state=0)
@@ -77,7 +76,7 @@ def test_the_flags_reach_the_model(synthesize):
         ("fair.json", "", "does not say which format"),
         ("fair.xlsx", "--rows 2000000", "holds 1,048,575 rows"),
         ("fair.csv", "--rows 0", "--rows"),
-        ("fair.csv", "--target hire", "--target 'hire' is not a column. Choose from: sex, race"),
+        ("fair.csv", "--target hire", "--target hire is not a column. Choose from: sex, race"),
         ("fair.csv", "--bins experience", "as in --bins age=25,60"),
         ("fair.csv", "--bins experience=9,3", "rising cut points"),
     ],
@@ -106,17 +105,17 @@ def test_the_errors_of_the_model_name_flags(synthesize):
     ],
 )
 def test_the_flag_that_a_message_names_settles_it(tmp_path, content, named, flags, first):
-    parser, path = argparse.ArgumentParser(), tmp_path / "a.csv"
-    add_file_options(parser)
+    path, command = tmp_path / "a.csv", ["audit", "a.csv", "--sensitive", "a"]
     path.write_bytes(content)
     with pytest.raises(ValueError, match=named):
-        read_file(path, parser.parse_args([]))
-    assert read_file(path, parser.parse_args(flags.split()))["a"].astype(str)[0] == first
+        read_file(path, parse(command))
+    assert read_file(path, parse([*command, *flags.split()]))["a"].astype(str)[0] == first
 
 
-def test_a_users_own_words_are_not_taken_for_arguments():
-    message = "'max_epochs' is not a column. Choose from: min_ratio_x, sep."
-    assert as_flags(message) == message
+def test_a_users_own_words_are_not_taken_for_arguments(synthesize):
+    TABLE.rename(columns={"sex": "min_ratio", "race": "sep=';'"}).to_csv("odd.csv", index=False)
+    said = synthesize(file="odd.csv", roles="--target max_epochs --sensitive club")[1]
+    assert "--target max_epochs is not a column. Choose from: min_ratio, sep=';', " in said
 
 
 MIXED = pd.DataFrame(

@@ -82,7 +82,9 @@ def help_of(command: str) -> str:
 def commands_page() -> str:
     blocks = [
         front_matter(title="Commands", subtitle="What `fairsynth-edu` does from a shell."),
-        "An error is printed in words, with exit status 1; a wrong flag gives status 2.",
+        "An error is printed in words, with exit status 1; a wrong flag gives status 2. "
+        "A message names only the flags of the command that is running. A command that is stopped "
+        "by Ctrl+C, SIGTERM or SIGHUP leaves no half-written file.",
     ]
     for command in COMMANDS:
         blocks += [f"## `{command}`", fenced(help_of(command), "{.default}")]

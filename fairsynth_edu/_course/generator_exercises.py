@@ -16,7 +16,7 @@ import pandas as pd
 from .feedback import Feedback, Stop, attempt, first_fault, hint, judge, right
 from .material import Material
 
-# %% ../../nbs/source/course/05_generator_exercises.ipynb #73ee0ac2
+# %% ../../nbs/source/course/05_generator_exercises.ipynb #e6991446
 def column_distance(data: Material, answer: Any) -> Feedback:
     real = data.original[data.sensitive[0]]
     fake = real[real != real.value_counts().idxmin()]  # a generator that forgot a group
@@ -69,7 +69,7 @@ def given_group(data: Material, answer: Any) -> Feedback:
         return hint(f"Some rows are not {group}. Pass given= a dict of column and value.")
     if len(answer) != 500:
         return hint(
-            f"That has {len(answer):,} rows. Filtering a sample leaves it to chance; given= does not."
+            f"That has {len(answer):,} rows. Filtering leaves the count to chance; given= does not."
         )
     repeats = data.original.duplicated(keep=False).mean()  # a narrow table repeats its own rows
     if repeats < 0.1 and len(answer.merge(data.original.drop_duplicates())) == len(answer):
