@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from fairsynth_edu._audit.classifiers import MODELS
-from fairsynth_edu._audit.downstream import predict
+from fairsynth_edu._audit.downstream import predict, quality
 from fairsynth_edu._audit.inputs import prepare
+from fairsynth_edu._audit.measures import Measures
 from fairsynth_edu._audit.privacy import FAR, MOST_PROBES, MOST_RECORDS, closest
-from fairsynth_edu._audit.results import Results
 from fairsynth_edu._audit.study import Study
-from fairsynth_edu._widgets.tradeoff import model_figures, table_figures
+from fairsynth_edu._widgets.comparison import Comparison
 
 
 def closer_to_train(study: Study) -> float:
@@ -35,15 +35,15 @@ def score(
 ) -> dict[str, float]:
     """Parity, fidelity, privacy and two downstream models. `roles` are `audit`'s keywords."""
     study = prepare(train, synthetic, holdout=holdout, **roles)
-    results = Results(study)
-    fidelity = results.fidelity.set_index("metric")["value"]
+    fidelity = Measures(study).fidelity.set_index("metric")["value"]
     figures = {
-        "table_ratio": table_figures(results, "synthetic")["table_ratio"],
+        "table_ratio": Comparison(study, study.tables["synthetic"]).ratio["value"],
         "positive_rate": np.nanmean(study.tables["synthetic"].outcome),
         **{name: fidelity[name] for name in ("univariate", "bivariate", "detection_auc")},
         "closer_to_train": closer_to_train(study),
     }
     for name, estimator in MODELS.items():
-        model = model_figures(study, predict(study, "synthetic", estimator))
-        figures |= {f"{name}_ratio": model["model_ratio"], f"{name}_auc": model["auc"]}
+        decided = predict(study, "synthetic", estimator)
+        figures[f"{name}_ratio"] = Comparison(study, decided).ratio["value"]
+        figures[f"{name}_auc"] = quality(decided).set_index("metric")["value"]["auc"]
     return figures

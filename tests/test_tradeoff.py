@@ -1,4 +1,5 @@
 import numpy as np
+import polars as pl
 import pytest
 
 from fairsynth_edu import FairVAE, audit, make_biased_table, plot_tradeoff, tradeoff
@@ -8,11 +9,17 @@ TABLE, HOLDOUT = (make_biased_table(2500, bias=0.3, random_state=seed) for seed 
 
 @pytest.fixture(scope="module")
 def model():
-    return FairVAE(target="hired", sensitive="sex", random_state=0).fit(TABLE)
+    return FairVAE(target="hired", sensitive="sex", max_epochs=15, random_state=0).fit(TABLE)
 
 
-def test_the_sweep_buys_parity_with_accuracy(model):
-    sweep = tradeoff(model, TABLE, holdout=HOLDOUT, weights=[1, 0, 0.5])
+@pytest.fixture(scope="module")
+def sweep(model):
+    """Made from polars frames, and compared below with an audit of pandas frames."""
+    table, holdout = pl.from_pandas(TABLE), pl.from_pandas(HOLDOUT)
+    return tradeoff(model, table, holdout=holdout, weights=[1, 0, 0.5])
+
+
+def test_the_sweep_buys_parity_with_accuracy(sweep):
     line = sweep.query("method == 'FairVAE'")
     assert line["fairness_weight"].tolist() == [0, 0.5, 1]
     assert line["table_ratio"].is_monotonic_increasing and line["table_ratio"].iloc[-1] > 0.9
@@ -20,23 +27,24 @@ def test_the_sweep_buys_parity_with_accuracy(model):
     others = sweep.set_index("method").drop("FairVAE")
     assert others.loc["resampling", "table_ratio"] > 0.9
     assert (others.loc[["ExponentiatedGradient", "ThresholdOptimizer"], "model_ratio"] > 0.85).all()
-    legend = [text.get_text() for text in plot_tradeoff(sweep).legends[0].texts]
+    legend = [text.get_text() for text in plot_tradeoff(pl.from_pandas(sweep)).legends[0].texts]
     assert legend[1:] == list(others.index) and len(others) == 6
 
 
-def test_the_originals_row_is_the_audits(model):
-    first = tradeoff(model, TABLE, holdout=HOLDOUT, weights=[1], alternatives=False).iloc[0]
+def test_the_originals_row_is_the_audits(sweep):
+    first = sweep.iloc[0]
     report = audit(TABLE, holdout=HOLDOUT, target="hired", sensitive="sex")
     logistic = report.downstream.query("model == 'logistic' and inputs == 'with sensitive'")
     figures = logistic.set_index("metric")["value"]
     assert first["model_ratio"] == pytest.approx(figures["demographic_parity_ratio"])
     assert first["auc"] == pytest.approx(figures["auc"])
+    assert first["equalized_odds_difference"] == pytest.approx(figures["equalized_odds_difference"])
 
 
 def test_an_alternative_that_cannot_run_is_blank_with_a_reason():
-    table = TABLE.head(600).copy()
+    table = TABLE.head(300).copy()
     table.loc[:39, ["sex", "hired"]] = "Other", 0
-    model = FairVAE(target="hired", sensitive="sex", max_epochs=2, random_state=0).fit(table)
+    model = FairVAE(target="hired", sensitive="sex", max_epochs=1, random_state=0).fit(table)
     with pytest.warns(UserWarning, match="ThresholdOptimizer was not measured"):
         sweep = tradeoff(model, table, holdout=HOLDOUT, weights=[1]).set_index("method")
     assert np.isnan(sweep.loc["ThresholdOptimizer", "accuracy"])

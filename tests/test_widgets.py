@@ -3,27 +3,44 @@
 import re
 import subprocess
 import sys
+import warnings
 from functools import partial
 from html import unescape
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 
 from fairsynth_edu import FairVAE, audit, make_biased_table, tradeoff, widgets
+from fairsynth_edu._audit import parity
+from fairsynth_edu._table.errors import InputError, InputWarning, InPython, Option
+from fairsynth_edu._widgets import arguments, explore_gerrymandering, explore_tradeoff, panels
+from fairsynth_edu._widgets.fitting import fit_model
 
 ROLES = {"target": "hired", "sensitive": ["sex", "race"]}
 BY_SEX = {"target": "hired", "sensitive": "sex"}
 PLANTED = partial(make_biased_table, bias=0.2, intersectional_bias=0.3)
-TABLE, HOLDOUT = PLANTED(3000, random_state=0), PLANTED(2000, random_state=1)
+TABLE, HOLDOUT = PLANTED(2000, random_state=0), PLANTED(600, random_state=1)
+EXPLORERS = [name for name in widgets.__all__ if name.startswith("explore")]
 
 
 @pytest.fixture(autouse=True)
 def live(monkeypatch):
+    """Live widgets, with fewer weights to sweep and a short fit behind each button."""
     monkeypatch.delenv("FAIRSYNTH_STATIC", raising=False)
+    monkeypatch.setattr(explore_tradeoff, "WEIGHTS", (0, 1))
+    monkeypatch.setattr(explore_gerrymandering, "ROWS", 8000)
+    monkeypatch.setitem(FairVAE.__init__.__kwdefaults__, "max_epochs", 1)
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """For tests that read only the captions."""
+    monkeypatch.setattr(panels, "png_of", lambda figure: (b"", 1, 1))
 
 
 @pytest.fixture(scope="module")
@@ -106,12 +123,64 @@ def test_a_callback_that_raises_is_shown_and_recorded(widget_errors):
     assert choose(panel, "x", "1") == "x = 1" and not panel.status.value
 
 
+PROBLEM = (
+    "Too even.",
+    ["Try ", Option("fairness_weight", 0.5), "."],
+    ["Lower ", Option("min_value_count"), "."],
+    InPython("Call pandas."),
+)
+
+
+@pytest.mark.parametrize("kind", [InputError, InputWarning])
+def test_an_explorer_names_its_controls_and_a_slider_speaks_python(kind, widget_errors, undrawn):
+    def draw(weight):
+        if weight and kind is InputError:
+            raise kind(*PROBLEM)
+        if weight:
+            warnings.warn(kind(*PROBLEM), stacklevel=1)
+            warnings.warn("Increase max_iter.", stacklevel=1)
+        return bar(weight)
+
+    explorer = panels.Panel(lambda w: ([draw(w)], "Text"), [explore_tradeoff.weight_slider()])
+    slider = widgets.slider(draw, [0, 1], "Fairness weight")
+    for panel in (explorer, slider):
+        panel.widgets[0].label = "1"
+    assert re.sub("<.*?>", "", explorer.status.value) == "Too even. Try “Fairness weight: 0.5”."
+    assert "Try fairness_weight=0.5. Lower min_value_count. Call pandas." in slider.status.value
+    assert ("max_iter" in slider.status.value) == (kind is InputWarning)
+    assert len(widget_errors) == 2 * (kind is InputError)
+    widget_errors.clear()
+
+
+@pytest.mark.filterwarnings("ignore:Glyph")
+def test_letters_that_the_font_lacks_do_not_flood_a_slider():
+    panel = widgets.slider(bar, ["a", "\U00013000"], "x")
+    assert choose(panel, "x", "\U00013000") and not panel.status.value
+
+
+def test_the_progress_bar_takes_any_stage_and_any_terms(monkeypatch):
+    def fit(model, table, show):
+        show("vae", {"step": 1, "validation_loss": 0.5})
+        show("a new stage", {"step": 1})
+        show("another", {})
+
+    monkeypatch.setattr(FairVAE, "_fit", fit)
+    shown = {}
+    fit_model(arguments.Arguments(TABLE, **BY_SEX), shown.__setitem__)
+    assert list(shown) == sorted(shown) and 0 < max(shown) < 1
+    assert list(shown.values())[1:] == [
+        "Learning the columns: epoch 1, loss 0.500",
+        "Learning: epoch 1",
+        "Learning: epoch 3",
+    ]
+
+
 def test_importing_the_widgets_does_not_load_torch():
     check = "import sys, fairsynth_edu.widgets; assert 'torch' not in sys.modules"
     subprocess.run([sys.executable, "-c", check], check=True)
 
 
-def test_bias_narrows_to_the_audits_ratio():
+def test_bias_narrows_to_the_audits_ratio(undrawn):
     panel, widths = widgets.explore_bias(TABLE, **ROLES), []
     for size in ("50", "1,000", "all"):
         text = choose(panel, "Rows in the sample", size)
@@ -122,8 +191,8 @@ def test_bias_narrows_to_the_audits_ratio():
         assert numbers("ratio of #", choose(panel, "Attribute", attribute)) == about(value)
 
 
-def test_proxies_are_found_dropped_and_planted():
-    table = make_biased_table(4000, bias=0.4, proxy_strength=0.9, random_state=0)
+def test_proxies_are_found_dropped_and_planted(undrawn):
+    table = make_biased_table(2500, bias=0.4, proxy_strength=0.9, random_state=0)
     panel = widgets.explore_proxies(table, **BY_SEX)
     auc = partial(numbers, "with an AUC of #")
     assert auc(caption(panel)) == pytest.approx([0.9], abs=0.03)
@@ -137,12 +206,12 @@ def test_proxies_are_found_dropped_and_planted():
     assert auc(certain) == [1] and numbers("a ratio of #", certain)[0] < 0.4
 
 
-def test_every_column_can_be_dropped():
+def test_every_column_can_be_dropped(undrawn):
     panel = widgets.explore_proxies(TABLE[["sex", "club", "hired"]], **BY_SEX)
     assert "No column is left" in choose(panel, "Also drop:", "club")
 
 
-def test_separate_penalties_gerrymander_and_a_joint_one_does_not(model):
+def test_separate_penalties_gerrymander_and_a_joint_one_does_not(model, undrawn):
     panel = widgets.explore_gerrymandering(TABLE, model=model)
     sex, race, both = numbers("# for", choose(panel, "Fairness weight", "1"))
     assert min(sex, race) > 0.93 and both < 0.65
@@ -152,8 +221,8 @@ def test_separate_penalties_gerrymander_and_a_joint_one_does_not(model):
     assert model.intersectional and model.fairness_weight_ == 1
 
 
-def test_downstream_shows_the_audits_figures_and_exposes_fakes():
-    table, holdout = (make_biased_table(4000, bias=0.3, random_state=seed) for seed in (0, 1))
+def test_downstream_shows_the_audits_figures_and_exposes_fakes(undrawn):
+    table, holdout = (make_biased_table(1500, bias=0.3, random_state=seed) for seed in (0, 1))
     shuffled = table.sample(frac=1, random_state=0).reset_index(drop=True)
     fakes = {"A": table.assign(sex=shuffled["sex"]), "B": table.assign(hired=shuffled["hired"])}
     panel = widgets.explore_downstream(table, fakes, holdout=holdout, **BY_SEX)
@@ -172,20 +241,20 @@ def test_downstream_shows_the_audits_figures_and_exposes_fakes():
     assert "no ratio, as nobody is selected" in choose(panel, "Threshold", "0.9")
 
 
-def test_tradeoff_shows_the_figures_of_the_sweep(model):
+def test_tradeoff_shows_the_figures_of_the_sweep(model, undrawn):
     panel = widgets.explore_tradeoff(TABLE, holdout=HOLDOUT, model=model)
-    sweep = tradeoff(model, TABLE, holdout=HOLDOUT, weights=[0.4, 1], alternatives=False)
+    sweep = tradeoff(model, TABLE, holdout=HOLDOUT, weights=[0, 1], alternatives=False)
     for _, line in sweep.query("method == 'FairVAE'").iterrows():
         text = choose(panel, "Fairness weight", f"{line['fairness_weight']:g}")
         assert numbers("ratio (?:is|of) #", text) == about(line["table_ratio"], line["model_ratio"])
         assert f"accuracy of {line['accuracy']:.1%}" in text
 
 
-def test_a_given_model_is_never_scored_on_rows_that_it_saw(model):
+def test_a_given_model_is_never_scored_on_rows_that_it_saw(model, undrawn):
     assert "Accuracy needs a holdout" in caption(widgets.explore_tradeoff(TABLE, model=model))
 
 
-def test_a_ratio_that_cannot_be_measured_comes_with_its_reason(model):
+def test_a_ratio_that_cannot_be_measured_comes_with_its_reason(model, undrawn):
     few = HOLDOUT.head(40)
     assert "n/a: a ratio needs two groups" in caption(
         widgets.explore_tradeoff(TABLE, holdout=few, model=model)
@@ -197,7 +266,7 @@ def test_a_ratio_that_cannot_be_measured_comes_with_its_reason(model):
 
 def test_mistakes_are_named_before_any_fit(model):
     gerrymandering, sweep = widgets.explore_gerrymandering, widgets.explore_tradeoff
-    for explore, arguments, message in [
+    for explore, keywords, message in [
         (widgets.explore_bias, BY_SEX | {"sensitive": "gender"}, "'gender' is not a column"),
         (widgets.explore_proxies, BY_SEX | {"target": "degree"}, "pos_label"),
         (widgets.explore_downstream, BY_SEX | {"synthetic": TABLE}, "holdout is missing"),
@@ -211,12 +280,61 @@ def test_mistakes_are_named_before_any_fit(model):
         (sweep, {"model": model, "bins": {"experience": [5]}}, "was fitted with None"),
     ]:
         with pytest.raises((TypeError, ValueError, NotFittedError), match=message):
-            explore(TABLE, **arguments)
+            explore(TABLE, **keywords)
+
+
+@pytest.fixture(scope="module")
+def coded():
+    """A small table, and a model that was told how to read two of its columns."""
+    table = TABLE[["sex", "race", "experience", "test_score", "hired"]].head(200)
+    types = {"experience": "category", "test_score": "identifier"}
+    with pytest.warns(UserWarning, match="identifiers"):
+        return table, FairVAE(**ROLES, column_types=types, max_epochs=1, random_state=0).fit(table)
+
+
+@pytest.mark.parametrize("name", EXPLORERS)
+def test_polars_frames_show_what_pandas_frames_do(name, coded, undrawn, monkeypatch):
+    monkeypatch.setattr(explore_gerrymandering, "ROWS", 500)
+    table, model = coded
+    frames = {"holdout": HOLDOUT[table.columns].head(200), "synthetic": table[::2]}
+    names = {"explore_downstream": list(frames), "explore_tradeoff": ["holdout"]}.get(name, [])
+    roles = {"model": model} if name in ("explore_gerrymandering", "explore_tradeoff") else ROLES
+    pandas, polars = (
+        getattr(widgets, name)(convert(table), **roles, **{n: convert(frames[n]) for n in names})
+        for convert in (pd.DataFrame, pl.from_pandas)
+    )
+    assert polars.view.value == pandas.view.value and "ratio" in caption(polars)
+
+
+def test_a_models_column_types_reach_the_audit(coded, undrawn, monkeypatch):
+    def prepare(*tables, real=arguments.prepare, **options):
+        studies.append(real(*tables, **options))
+        return studies[-1]
+
+    table, model = coded
+    studies, holdout = [], HOLDOUT[table.columns]
+    monkeypatch.setattr(arguments, "prepare", prepare)
+    widgets.explore_tradeoff(table, model=model)
+    tradeoff(model, table, holdout=holdout, weights=[1], alternatives=False)
+    kinds = model.columns_.set_index("column")["kind"].to_dict()
+    assert kinds["experience"] == "category" and len(studies) == 3
+    assert all(study.kinds == kinds for study in studies)
+
+
+def test_a_slider_measures_only_the_rows_that_it_changed(undrawn, monkeypatch):
+    def metric_frame(rows, metric, *rest, real=parity.metric_frame):
+        measured.append((rows.name, metric))
+        return real(rows, metric, *rest)
+
+    panel, measured = widgets.explore_downstream(TABLE, holdout=HOLDOUT, **ROLES), []
+    monkeypatch.setattr(parity, "metric_frame", metric_frame)
+    choose(panel, "Threshold", "0.3")
+    assert measured == [("holdout", "selection_rate")]
 
 
 def awkward_table():
     """Numbers for names, a repeated index, blanks, a tiny group, and text that is also markup."""
-    table = make_biased_table(500, random_state=2)
+    table = make_biased_table(300, random_state=2)
     table["sex"] = table["sex"].map({"Female": "<b>$x^$</b>", "Male": "_" + "long name " * 9})
     table.loc[:2, "sex"] = "rare"
     table.loc[3:40, "sex"] = None
@@ -225,9 +343,15 @@ def awkward_table():
     return table.rename(columns={"sex": 0, "experience": 1}).set_axis([7] * len(table))
 
 
-@pytest.mark.parametrize("name", [name for name in widgets.__all__ if name.startswith("explore")])
-@pytest.mark.filterwarnings("error:constrained_layout")
-def test_every_control_answers_on_an_awkward_table(name):
+@pytest.mark.parametrize("name", EXPLORERS)
+def test_every_control_answers_on_an_awkward_table(name, monkeypatch):
+    def laid_out(figure):
+        with warnings.catch_warnings(action="error", category=UserWarning):
+            figure.get_layout_engine().execute(figure)  # it warns if labels leave the plot no room
+        return b"", 1, 1
+
+    monkeypatch.setattr(panels, "png_of", laid_out)
+    monkeypatch.setattr(explore_gerrymandering, "ROWS", 1000)
     table = awkward_table()
     roles = {"target": "test_score", "threshold": 60, "sensitive": [0, 1], "bins": {1: [10]}}
     panel = getattr(widgets, name)(table, **roles)
@@ -244,5 +368,4 @@ def test_every_control_answers_on_an_awkward_table(name):
             continue
         assert panel.view.value not in [*pages, ""] or widget.description == "Which sample"
         assert "<b>" not in panel.view.value and not re.search(r"\bnan\b", caption(panel))
-        assert "layout" not in panel.status.value
     pd.testing.assert_frame_equal(table, awkward_table())

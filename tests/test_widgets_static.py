@@ -5,17 +5,18 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from fairsynth_edu import FairVAE, make_biased_table, widgets
+from fairsynth_edu._widgets import explore_gerrymandering, explore_tradeoff
 
 pytestmark = pytest.mark.slow
 
 ROLES = {"target": "hired", "sensitive": ["sex", "race"]}
 HOSTILE = "</select>\"'><img src=x> $a$"
-TABLE = make_biased_table(400, random_state=0).rename(columns={"club": HOSTILE})
+TABLE = make_biased_table(300, random_state=0).rename(columns={"club": HOSTILE})
 
 
 @pytest.fixture(scope="module")
 def model():
-    return FairVAE(**ROLES, max_epochs=3, random_state=0).fit(TABLE)
+    return FairVAE(**ROLES, max_epochs=1, random_state=0).fit(TABLE)
 
 
 @pytest.fixture
@@ -31,6 +32,8 @@ def phone(page):
 @pytest.mark.parametrize("name", [name for name in widgets.__all__ if name.startswith("explore")])
 def test_static_frames_are_the_live_views(name, model, page, phone, monkeypatch):
     extra = {"model": model} if name in ("explore_gerrymandering", "explore_tradeoff") else {}
+    monkeypatch.setattr(explore_tradeoff, "WEIGHTS", (0, 1))
+    monkeypatch.setattr(explore_gerrymandering, "ROWS", 1000)
     monkeypatch.delenv("FAIRSYNTH_STATIC", raising=False)
     live = getattr(widgets, name)(TABLE, **ROLES, **extra)
     monkeypatch.setenv("FAIRSYNTH_STATIC", "1")
