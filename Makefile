@@ -1,9 +1,15 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --quiet --numprocesses 2
+EXECUTED := _proc/executed/.passed
+
+# Bytecode is written as modules are first imported, which is quicker than having pip compile all.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo lab test test-release notebooks export chromium
 .PHONY: docs find-quarto quarto paper bench bench-peers
+.PHONY: check-notebooks check-code check-quick check-slow check-site
 
 demo: $(VENV)/.installed
 	$(BIN)/fairsynth-edu demo
@@ -11,23 +17,44 @@ demo: $(VENV)/.installed
 lab: $(VENV)/.installed
 	$(BIN)/fairsynth-edu lab
 
-# tests/test_exports.py is the check that the modules match their notebooks.
-test: $(VENV)/.installed-dev chromium notebooks
+# The parts of each target run side by side, so that no core waits.
+test: $(VENV)/.installed-dev chromium
+	@$(MAKE) --no-print-directory --jobs --keep-going check-notebooks check-code check-quick
+
+test-release: find-quarto chromium
+	@$(MAKE) --no-print-directory --jobs --keep-going check-site check-slow
+
+notebooks: $(VENV)/.installed-dev
+	@$(MAKE) --no-print-directory check-notebooks
+
+docs: find-quarto
+	@$(MAKE) --no-print-directory $(EXECUTED)
+	$(BIN)/python -m tools.build_site
+
+check-notebooks:
+	$(BIN)/python -m tools.run_notebooks
+	@touch $(EXECUTED)
+
+# The site is built from the last run of the notebooks, unless something has changed since.
+$(EXECUTED): pyproject.toml constraints.txt settings.ini \
+		$(shell find nbs fairsynth_edu \( -name '.*' -o -name __pycache__ -o -name '* *' \) -prune -o -print)
+	@$(MAKE) --no-print-directory check-notebooks
+
+check-code:
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m "not slow"
 
-# The slow tests, then the built site in a browser and three kinds of install.
-test-release: docs chromium
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile -m slow
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile tests/release
+# tests/test_exports.py is the check that the modules match their notebooks.
+check-quick:
+	$(PYTEST) --dist loadfile -m "not slow"
 
-notebooks: $(VENV)/.installed-dev
-	$(BIN)/python -m tools.run_notebooks
+check-slow:
+	$(PYTEST) --dist loadfile -m slow tests/release/test_install.py tests/test_*.py
 
-docs: find-quarto notebooks
+check-site: $(EXECUTED)
 	$(BIN)/python -m tools.build_site
+	$(PYTEST) --dist worksteal tests/release/test_site.py
 
 find-quarto: $(VENV)/.installed-dev
 	$(BIN)/python -m tools.build_site --find-quarto
@@ -75,5 +102,5 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@ $(VENV)/.installed

@@ -1,5 +1,6 @@
 """Fixtures shared by the tests: a browser that stays on this machine, and a watch on widgets."""
 
+import gc
 import logging
 import os
 import shutil
@@ -15,10 +16,14 @@ QUIET = [
     "--disable-component-update",
     "--disable-sync",
 ]
+# No other host can be reached. Intercepting requests would do that too, but it turns the cache off.
+OFFLINE = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
 
 
-def is_outside(url):
-    return urlsplit(url).hostname not in (None, "127.0.0.1", "localhost", "::1")
+def pytest_collection_finish():
+    """Spare the garbage collector from visiting the imported libraries again and again."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 # Not for the whole session: Playwright holds the thread's event loop, which notebook runners need.
@@ -28,25 +33,32 @@ def browser():
 
     with sync_playwright() as playwright:
         path = os.environ.get("CHROMIUM") or shutil.which("chromium")
-        chromium = playwright.chromium.launch(executable_path=path, args=QUIET)
+        chromium = playwright.chromium.launch(executable_path=path, args=QUIET + OFFLINE)
         yield chromium
         chromium.close()
 
 
 @pytest.fixture
-def page(browser):
-    """A fresh page. A request to another machine is stopped, and fails the test."""
+def tab(browser):
+    """A fresh tab. A module whose pages leave nothing behind can override this to share one."""
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def page(tab):
+    """The tab, watched: a request to another machine fails the test."""
     outside = []
 
-    def stop(route):
-        outside.append(route.request.url)
-        route.abort()
+    def note(request):
+        if urlsplit(request.url).hostname not in (None, "127.0.0.1"):
+            outside.append(request.url)
 
-    context = browser.new_context(viewport={"width": 1280, "height": 1000})
-    context.set_default_timeout(90_000)
-    context.route(is_outside, stop)
-    yield context.new_page()
-    context.close()
+    tab.set_viewport_size({"width": 1280, "height": 1000})
+    tab.set_default_timeout(90_000)
+    tab.context.on("request", note)
+    yield tab
+    tab.context.remove_listener("request", note)
     assert not outside, f"The page asked for {outside}"
 
 

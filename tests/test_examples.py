@@ -10,6 +10,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+import fairsynth_edu
 from fairsynth_edu import load_dataset, make_biased_table
 from fairsynth_edu._cli.main import main, parse
 from tools.reference_pages import public_names
@@ -53,7 +54,11 @@ def run_line(words):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
-def test_a_pages_examples_run_in_order(page, readers_files):
+def test_a_pages_examples_run_in_order(page, readers_files, monkeypatch):
+    def first_rows(*arguments, **options):
+        return load_dataset(*arguments, **options).head(1500)
+
+    monkeypatch.setattr(fairsynth_edu, "load_dataset", first_rows)  # test_demo.py runs all of Adult
     names = {}
     for language, code in blocks(page):
         if language == "python":

@@ -1,14 +1,12 @@
 """The widgets and a lesson, in real JupyterLab."""
 
-import subprocess
-import sys
-
 import pandas as pd
 import pytest
 from lab import PATIENCE, picture_changes, run_all, serving, write_notebook
 from playwright.sync_api import expect
 
 from fairsynth_edu import make_biased_table
+from fairsynth_edu._cli.main import main
 
 pytestmark = pytest.mark.slow
 
@@ -49,8 +47,7 @@ def show(page, folder, address, request):
 
 
 def test_a_lesson_runs_and_its_explorer_moves(page, folder, address):
-    command = "from fairsynth_edu._cli.main import main; main()"
-    subprocess.run([sys.executable, "-c", command, "lessons", folder / "course"], check=True)
+    assert main(["lessons", str(folder / "course")]) == 0
     outputs = run_all(page, address("course/01_bias.ipynb"))
     explorer = outputs.filter(has=page.get_by_role("slider", name="Rows in the sample"))
     with picture_changes(explorer):

@@ -16,6 +16,30 @@ SITE = Path(__file__).parents[2] / "_docs"
 PAGES = sorted(path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html"))
 LESSONS = [name for name in PAGES if name.startswith("lessons/")]
 
+# Measuring contrast is most of axe's work, and highlighted code repeats a few styles many times.
+# So axe measures the longest visible text of each style, on each stack of backgrounds.
+ONE_TEXT_OF_EACH_STYLE = """
+(() => {
+  const longest = new Map();
+  const visit = (element, behind) => {
+    const style = getComputedStyle(element);
+    const layer = [style.backgroundColor, style.backgroundImage, style.opacity].join();
+    const stack = layer === "rgba(0, 0, 0, 0),none,1" ? behind : behind + layer;
+    const look = [stack, element.tagName, style.color, style.fontSize, style.fontWeight].join();
+    const texts = [...element.childNodes].filter((node) => node.nodeType === Node.TEXT_NODE);
+    const length = texts.map((node) => node.data).join("").replace(/\\s/g, "").length;
+    if (length > (longest.get(look)?.length ?? 0) && element.checkVisibility()) {
+      longest.set(look, { element, length });
+    }
+    for (const child of element.children) visit(child, stack);
+  };
+  visit(document.documentElement, "");
+  for (const { element } of longest.values()) element.dataset.measured = "";
+  const selector = "[data-measured], input, select, textarea";
+  axe.configure({ rules: [{ id: "color-contrast", selector }] });
+})();
+"""
+
 
 class Quiet(SimpleHTTPRequestHandler):
     def log_message(self, *_):
@@ -29,6 +53,38 @@ def site():
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield f"http://127.0.0.1:{server.server_port}/{SITE.name}/"
         server.shutdown()
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    """One tab for every page, so that the site's scripts and styles are compiled once."""
+    with browser.new_context() as context:
+        yield context.new_page()
+
+
+@pytest.fixture
+def errors(page):
+    """What the page throws, or logs as an error, during one test."""
+    seen = []
+    listeners = {
+        "console": lambda message: message.type == "error" and seen.append(message.text),
+        "pageerror": lambda error: seen.append(str(error)),
+    }
+    for event, listener in listeners.items():
+        page.on(event, listener)
+    yield seen
+    for event, listener in listeners.items():
+        page.remove_listener(event, listener)
+
+
+def grave_faults(page):
+    axe = Axe(f"{Axe().axe_script};{ONE_TEXT_OF_EACH_STYLE}")
+    found = axe.run(page, options={"resultTypes": ["violations"], "preload": False})
+    return {
+        item["id"]: item["nodes"][0]["html"][:200]
+        for item in found.response["violations"]
+        if item["impact"] in ("serious", "critical")
+    }
 
 
 class Links(HTMLParser):
@@ -72,18 +128,21 @@ def test_no_page_names_the_machine_that_built_it():
 
 
 @pytest.mark.parametrize("name", PAGES)
-def test_a_page_is_clean_accessible_and_fits_a_phone(page, site, name):
-    errors = []
-    page.on("console", lambda message: message.type == "error" and errors.append(message.text))
-    page.on("pageerror", lambda error: errors.append(str(error)))
+def test_a_page_is_clean_accessible_and_fits_a_phone(page, errors, site, name):
     page.goto(site + name)
-    found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-    grave = [item for item in found if item["impact"] in ("serious", "critical")]
-    assert [(item["id"], item["nodes"][0]["html"][:200]) for item in grave] == []
+    assert grave_faults(page) == {}
     assert page.locator("main img:not([alt]), main img[alt='']").count() == 0
     page.set_viewport_size({"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
     assert errors == []
+
+
+@pytest.mark.parametrize("spoil", ["color = '#ccc'", "background = '#555'", "opacity = 0.2"])
+def test_one_faint_word_among_many_is_found(page, site, spoil):
+    page.goto(site + LESSONS[0])
+    word = page.locator("code span.im:visible").nth(2)
+    word.evaluate(f"word => word.style.{spoil}")
+    assert list(grave_faults(page)) == ["color-contrast"]
 
 
 @pytest.mark.parametrize("name", LESSONS[:7])
