@@ -61,12 +61,14 @@ website:
       collapse-level: 1
       contents:
         - source/index.qmd
-        - { section: The model, contents: source/synth/*.qmd }
-        - { section: The audit, contents: source/audit/*.qmd }
-        - { section: Data and files, contents: source/data/*.qmd }
-        - { section: Reports and figures, contents: source/report/*.qmd }
-        - { section: Commands, contents: source/apps/0*.qmd }
-        - { section: Widgets, contents: [source/apps/1*.qmd, source/apps/2*.qmd] }
-        - { section: The course, contents: [source/apps/3*.qmd, source/apps/4*.qmd] }
-        - { section: The trade-off, contents: source/apps/5*.qmd }
+        - { section: "Columns (`_table`)", contents: source/table/*.qmd }
+        - { section: "Files (`_files`)", contents: source/files/*.qmd }
+        - { section: "VAE (`_vae`)", contents: source/vae/*.qmd }
+        - { section: "Fairness (`_fairness`)", contents: source/fairness/*.qmd }
+        - { section: "Model (`_model`)", contents: source/model/*.qmd }
+        - { section: "Audit (`_audit`)", contents: source/audit/*.qmd }
+        - { section: "Report (`_report`)", contents: source/report/*.qmd }
+        - { section: "Widgets (`_widgets`)", contents: source/widgets/*.qmd }
+        - { section: "Course (`_course`)", contents: source/course/*.qmd }
+        - { section: "Commands (`_cli`)", contents: source/cli/*.qmd }
         - contributing.qmd

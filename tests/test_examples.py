@@ -18,7 +18,7 @@ from tools.reference_pages import public_names
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *ROOT.glob("nbs/*/*.qmd"), *ROOT.glob("nbs/guides/*.ipynb")]
+PAGES = [*ROOT.glob("*.md"), *ROOT.glob("nbs/*/*.qmd"), *ROOT.glob("nbs/guides/*.ipynb")]
 RUN_ELSEWHERE = {"demo", "lab"}  # in test_demo.py and test_lab.py; here they are only parsed
 
 

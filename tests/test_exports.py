@@ -1,10 +1,13 @@
-"""The exported modules are exactly what their notebooks give."""
+"""The exported modules are exactly what their notebooks give, laid out as the docs say."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+from test_imports import MAY_IMPORT
 
 ROOT = Path(__file__).parent.parent
 
@@ -35,3 +38,15 @@ def test_notebooks_hold_no_outputs_or_widget_state():
             notebook = json.loads(path.read_text("utf-8"))
             assert "widgets" not in notebook["metadata"], path
             assert not any(cell.get("outputs") for cell in notebook["cells"]), path
+
+
+def test_the_picture_the_sidebar_and_the_map_show_every_package():
+    def found(pattern, name):
+        return re.findall(pattern, (ROOT / name).read_text("utf-8"))
+
+    assert sorted(found(r">(_\w+)</text>", "nbs/site/packages.svg")) == sorted(MAY_IMPORT)
+    assert {f"_{name}" for name in found(r"source/(\w+)/\*", "_quarto.yml")} == set(MAY_IMPORT)
+    stated = {}
+    for package, cell in found(r"(?m)^\| `(_\w+)` \|.*\| (.*) \|$", "CONTRIBUTING.md"):
+        stated[package] = set(stated if cell == "All above" else re.findall(r"_\w+", cell))
+    assert stated == MAY_IMPORT
