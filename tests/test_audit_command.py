@@ -3,13 +3,16 @@
 import json
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
+import fairsynth_edu
 from fairsynth_edu import audit, make_biased_table
 from fairsynth_edu._cli.main import main
 
+COLUMNS = ["sex", "experience", "test_score", "hired"]
 REAL, OTHER, UNSEEN = (
-    make_biased_table(300, random_state=seed).replace({"hired": {0: "no", 1: "yes"}})
+    make_biased_table(300, random_state=seed).replace({"hired": {0: "no", 1: "yes"}})[COLUMNS]
     for seed in range(3)
 )
 HIRING = "--target hired --sensitive sex --pos-label yes"
@@ -27,15 +30,29 @@ def record(words):
     return json.loads(Path("out.json").read_text(encoding="utf-8"))
 
 
-def test_the_command_gives_the_librarys_report(capsys):
+def test_the_command_gives_the_librarys_report(capsys, monkeypatch):
+    calls = []
+
+    def watched(*tables, **options):
+        calls.append((tables, options, audit(*tables, **options)))
+        return calls[0][2]
+
+    monkeypatch.setattr(fairsynth_edu, "audit", watched)
     saved = record(f"real.csv other.csv {HIRING} --holdout unseen.csv --html out.html")
-    report = audit(REAL, OTHER, holdout=UNSEEN, target="hired", sensitive="sex", pos_label="yes")
+    (((real, synthetic), options, report),) = calls
+    read = [real, synthetic.pop("synthetic"), options.pop("holdout")]
+    for table, written in zip(read, [REAL, OTHER, UNSEEN], strict=True):
+        pd.testing.assert_frame_equal(table, written, check_dtype=False)
+    roles = {"target": "hired", "sensitive": ["sex"], "pos_label": "yes"}
+    assert not synthetic and options == roles | {"bins": {}, "column_types": {}}
     assert saved == report.to_dict()
     assert capsys.readouterr().out.startswith(repr(report))
     assert "Audit of hired by sex" in Path("out.html").read_text(encoding="utf-8")
 
 
 def test_several_synthetic_files_go_by_their_names():
+    for name, table in {"real": REAL, "other": OTHER, "unseen": UNSEEN}.items():
+        table[["sex", "hired"]][:40].to_csv(f"{name}.csv", index=False)
     rows = record(f"real.csv other.csv unseen.csv {HIRING}")["method"]["rows"]
     assert list(rows) == ["original", "other.csv", "unseen.csv"]
 
@@ -53,6 +70,16 @@ def test_decisions(capsys):
     assert saved["method"]["settings"]["min_group_size"] == 6
     assert "true_positive_rate" in saved["parity"][0]
     assert "Local Law 144" in " ".join(capsys.readouterr().out.split())
+
+
+@pytest.mark.parametrize("judged", ["--target hired", "--decision hired"])
+def test_a_column_type_lets_numbers_be_groups(judged, capsys):
+    pay = REAL[["hired"]].assign(pay=REAL.index % 40)
+    pay.to_csv("pay.csv", index=False)
+    words = f"pay.csv {judged} --pos-label yes --sensitive pay"
+    assert main(["audit", *words.split()]) == 1
+    assert "--column-type pay=category" in capsys.readouterr().err
+    assert len(record(f"{words} --column-type Pay=category")["parity"]) == 40
 
 
 @pytest.mark.parametrize(

@@ -1,10 +1,13 @@
 """Each common mistake, made as a student would make it, gets its own hint."""
 
+from functools import cached_property
+
 import numpy as np
 import pandas as pd
 import pytest
 import torch
 from sklearn.metrics import roc_auc_score
+from sklearn.pipeline import Pipeline
 
 from fairsynth_edu import audit
 from fairsynth_edu._course.course import EXERCISES
@@ -30,6 +33,7 @@ class Student:
         ]
         self.cells = self.yes(self.train).groupby(halves).agg(["size", "mean"])
         self.gaps = self.cells["mean"] - self.overall
+        self.models = {}
 
     def yes(self, table):
         return table[self.target] == self.course.pos_label
@@ -37,28 +41,34 @@ class Student:
     def rates_in(self, table, by=None):
         return self.yes(table).groupby([table[c] for c in by or [self.name]]).mean()
 
-    def guess(self, scored, kind="boosting", more=(), read=lambda chance: chance):
+    def model(self, kind, inputs, answers):
+        """Many mistakes start from the same model, so each is trained once."""
+        key = kind, inputs.to_csv(), answers.name
+        if key not in self.models:
+            self.models[key] = make_classifier(kind).fit(inputs, answers)
+        return self.models[key]
+
+    def guess(self, scored, kind="boosting", more=(), read=lambda scores: scores):
         columns = [*self.others, *more]
-        model = make_classifier(kind).fit(self.train[columns], self.train[self.name] == self.group)
-        chance = model.predict_proba(scored[columns])[:, 1]
-        return roc_auc_score(scored[self.name] == self.group, read(chance))
+        model = self.model(kind, self.train[columns], self.train[self.name] == self.group)
+        scores = model.predict_proba(scored[columns])[:, 1]
+        return roc_auc_score(scored[self.name] == self.group, read(scores))
 
     def accuracy(self, fitted, scored, leak=False):
         columns = fitted.columns if leak else fitted.columns.drop(self.target)
-        model = make_classifier("boosting").fit(fitted[columns], self.yes(fitted))
+        model = self.model("boosting", fitted[columns], self.yes(fitted))
         return model.score(scored[columns], self.yes(scored))
 
     def decide(self, rule, table=None):
         table = self.test if table is None else table
-        model = make_classifier().fit(self.train.drop(columns=self.target), self.yes(self.train))
+        model = self.model("logistic", self.train.drop(columns=self.target), self.yes(self.train))
         scores = pd.Series(model.predict_proba(table)[:, 1])
         return ratio(rule(scores).groupby(table[self.name]).mean())
 
-    def summary(self, kind):
+    @cached_property
+    def summary(self):
         roles = {"target": self.target, "sensitive": self.name, "pos_label": self.course.pos_label}
-        return (
-            audit(self.train, **roles).summary.set_index("metric").loc[f"demographic_parity_{kind}"]
-        )
+        return audit(self.train, **roles).summary.set_index("metric")
 
     def shuffled(self, column):
         return self.train.assign(
@@ -191,7 +201,7 @@ MISTAKES = {
         "trained on": lambda s: s.guess(s.train),
         "leak": lambda s: s.guess(s.test, more=[s.name]),
         "predict_proba": lambda s: s.guess(s.test, read=np.round),
-        "upside down": lambda s: s.guess(s.test, read=lambda chance: 1 - chance),
+        "upside down": lambda s: s.guess(s.test, read=lambda scores: 1 - scores),
         "logistic": lambda s: s.guess(s.test, "logistic"),
     },
     "proxy_precision": {
@@ -265,9 +275,9 @@ MISTAKES = {
         "random_state": lambda s: lambda t: quarter(t, None),
     },
     "best_case": {
-        "estimate itself": lambda s: s.summary("ratio")["value"],
-        "furthest": lambda s: s.summary("ratio")["low"],
-        "the difference": lambda s: s.summary("difference")["high"],
+        "estimate itself": lambda s: s.summary.loc["demographic_parity_ratio", "value"],
+        "furthest": lambda s: s.summary.loc["demographic_parity_ratio", "low"],
+        "the difference": lambda s: s.summary.loc["demographic_parity_difference", "high"],
     },
     "finding": {
         "between quotes": lambda s: 0.5,
@@ -315,6 +325,13 @@ def test_a_student_cannot_spoil_the_checks(student):
     student.course.holdout.pop(student.target)
     student.course.check("real_accuracy", lambda train, test: test.pop(student.target))
     assert student.course.check("holdout_ratio", ratio(student.held))
+
+
+def test_a_second_answer_trains_no_model(student, monkeypatch):
+    answers = {"boosted_recovery": 7, "top_quarter_ratio": 7, "real_accuracy": lambda *_: 7}
+    first = [student.course.check(*each) for each in answers.items()]
+    monkeypatch.delattr(Pipeline, "fit")
+    assert [student.course.check(*each) for each in answers.items()] == first
 
 
 def test_feedback_shows_text_as_text(student):

@@ -25,21 +25,22 @@ rows = 250
 OWN = "[course]\ndata = data/applicants.csv\ntarget = hired\nsensitive = sex\npos_label = yes\n"
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def table():
     rows = make_biased_table(400, random_state=0)
     return rows.assign(hired=rows["hired"].map({1: "yes", 0: "no"}))
 
 
+def course_in(folder, text, rows, encoding="utf-8"):
+    (folder / "data").mkdir(exist_ok=True)
+    rows.to_csv(folder / "data" / "applicants.csv", index=False)
+    (folder / "settings.ini").write_bytes(text.encode(encoding))
+    return Course(folder / "settings.ini")
+
+
 @pytest.fixture
 def load(tmp_path, table):
-    def load(text, rows=table, encoding="utf-8"):
-        (tmp_path / "data").mkdir(exist_ok=True)
-        rows.to_csv(tmp_path / "data" / "applicants.csv", index=False)
-        (tmp_path / "settings.ini").write_bytes(text.encode(encoding))
-        return Course(tmp_path / "settings.ini")
-
-    return load
+    return lambda text, rows=table, **options: course_in(tmp_path, text, rows, **options)
 
 
 def test_format_1_still_opens(load, table):
@@ -73,9 +74,14 @@ TYPED = {
 }
 
 
+@pytest.fixture(scope="module")
+def clean(tmp_path_factory, table):
+    return course_in(tmp_path_factory.mktemp("clean"), OWN, table)
+
+
 @pytest.mark.parametrize("text", TYPED.values(), ids=TYPED)
-def test_typing_changes_nothing(load, text):
-    clean, typed = load(OWN), load(text)
+def test_typing_changes_nothing(load, clean, text):
+    typed = load(text)
     assert repr(typed) == repr(clean)
     pd.testing.assert_frame_equal(typed.original, clean.original)
 
@@ -100,7 +106,10 @@ MISTAKES = [
     (OWN.replace("yes", "yes, no"), "pos_label = .*same side"),
     (OWN.replace("applicants", "aplicants"), "data = .*no file"),
     (OWN + "threshold = 1", "threshold = 1.*empty the other"),
-    (OWN.replace("pos_label = yes", "threshold = 1"), "threshold = 1.*needs numbers.*use pos_label"),
+    (
+        OWN.replace("pos_label = yes", "threshold = 1"),
+        "threshold = 1.*needs numbers.*use pos_label",
+    ),
     (OWN.replace("pos_label = yes", "threshold = 1,5"), "threshold = 1,5.*not a number"),
     (OWN + "bins = 25", "bins = 25.*column's name"),
     (OWN + "bins = club: 25", "bins = club.*needs numbers"),
@@ -168,6 +177,48 @@ def test_what_is_left_out_is_told(load, table):
     for note in ["4 rows with no hired", "id, name", "left out: <X>"]:
         assert note in repr(course)
     assert "&lt;X&gt;" in course._repr_html_()
+
+
+@pytest.mark.parametrize("name", ["adult", "german_credit"])
+def test_a_bundled_table_keeps_its_columns_as_they_are(load, name):
+    course = load(f"data = {name}")
+    real = load_dataset(name, split="test").drop(columns=course.sensitive)
+    real = real.fillna(dict.fromkeys(real.select_dtypes(exclude="number"), "(blank)"))
+    pd.testing.assert_frame_equal(course.holdout.drop(columns=course.sensitive), real)
+
+
+def test_columns_are_what_the_model_and_the_audit_take_them_for(tmp_path, table):
+    row, pay = table.index, (table["test_score"] * 700).round()
+    rows = table.assign(
+        pay=pay.map("${:,.0f}".format),
+        bonus=(row * 7 % 300).astype(str).where(row % 50 > 0, "withheld"),
+        children=np.array(["0", "1", "2", "several"])[row % 4],
+        job_code=np.array([4020, 2010, 310])[row % 3],
+        zip=np.where(row < 200, 60601, 10000 + row * 37 % 100),
+        customer_id=1000 + row // 2 * 91,
+    )
+    rows.to_parquet(tmp_path / "staff.parquet")
+    text = OWN.replace("data/applicants.csv", "staff.parquet")
+    course = course_in(tmp_path, text, table)
+    whole = pd.concat([course.original, course.holdout])
+    assert sorted(whole["pay"]) == sorted(pay) and whole["bonus"].isna().sum() == 8
+    assert set(whole["children"]) == {"0", "1", "2", "several"}
+    assert set(whole["job_code"]) == {"4020", "2010", "310"} and "customer_id" not in whole
+    assert whole["zip"].nunique() == 80 and {"60601", "(other codes)"} < set(whole["zip"])
+    for note in ["bonus: withheld", "zip holds codes", ": customer_id."]:
+        assert note in repr(course)
+
+    text = "data = staff.parquet\ntarget = bonus\nthreshold = 100\nsensitive = pay\n"
+    course = course_in(tmp_path, text + "bins = pay: 35000", table)
+    whole, known = pd.concat([course.original, course.holdout]), row % 50 > 0
+    assert (whole["pay"] == "over 35000").sum() == (pay[known] > 35000).sum()
+    assert (whole["bonus"] == "100 or more").sum() == (row[known] * 7 % 300 >= 100).sum()
+
+
+def test_a_narrow_table_keeps_a_column_that_seems_to_be_an_id(load, table):
+    rows = table[["sex", "club", "hired"]].assign(customer_id=1000 + table.index * 91)
+    course = load(OWN, rows)
+    assert course.original["customer_id"].dtype == "int64" and "is kept" in repr(course)
 
 
 def test_a_table_of_numbers_still_gets_two_columns_to_cross(load, table):

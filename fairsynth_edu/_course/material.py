@@ -44,7 +44,7 @@ class Material:
         """The favourable share of each group of the first sensitive column."""
         return self.favourable(table).groupby(table[self.sensitive[0]]).mean()
 
-# %% ../../nbs/source/course/02_material.ipynb #4647f0a0
+# %% ../../nbs/source/course/02_material.ipynb #4e60285f
 LEAST_ROWS, LEAST_GROUP = 200, 30
 
 
@@ -58,7 +58,7 @@ def read_data(settings: Settings, seed: int) -> tuple[pd.DataFrame, pd.Series]:
         raise settings.error(
             "data", f"There is no file {settings.file()}. Name a file, or one of: {listed(USUAL)}."
         )
-    with blaming(settings, "data", "The lessons need a plain copy, saved as CSV UTF-8."):
+    with blaming(settings, "data"):
         table = fairsynth_edu.read_table(settings.file())
     table = table.rename(columns=str).reset_index(drop=True)
     if len(table) < LEAST_ROWS:

@@ -187,7 +187,7 @@ def with_usual(settings: Settings) -> Settings:
         usual["bins"] = "age: 25"
     return replace(settings, values=usual | settings.values)
 
-# %% ../../nbs/source/course/00_settings_file.ipynb #92087bec
+# %% ../../nbs/source/course/00_settings_file.ipynb #5f02b673
 def as_key(option: Option) -> str | None:
     """The voice of the settings file."""
     if option.name not in KEYS:
@@ -207,9 +207,10 @@ def blaming(settings: Settings, key: str, remedy: str = "") -> Iterator[None]:
     try:
         with warnings.catch_warnings(record=True, action="always") as caught:
             yield
-    except ValueError as error:
-        said = error.worded(as_key) if isinstance(error, Problem) else error
-        raise settings.error(key, f"{said} {remedy}".strip()) from None
+    except Problem as problem:
+        if not all(map(as_key, problem.options)):
+            remedy = "The lessons take no reading options, so save a plain copy as CSV UTF-8."
+        raise settings.error(key, f"{problem.worded(as_key)} {remedy}".strip()) from None
     for warning in (each.message for each in caught):
         if isinstance(warning, Problem):
             warning = InputWarning(f"{settings.line(key)} {warning.worded(as_key)}")
