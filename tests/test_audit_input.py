@@ -3,11 +3,14 @@
 import io
 import subprocess
 import sys
+import uuid
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -93,12 +96,12 @@ def test_every_way_to_name_the_outcome_gives_the_same_rates():
 def test_index_and_column_order_and_a_trip_through_a_file_change_nothing():
     def dressed(table):
         days = pd.Timestamp("2020-01-01") + pd.to_timedelta(table["experience"], "D")
-        return table.assign(start=days, member=table["club"] == "chess")
+        return table.assign(start=days, member=table["club"] == "chess")[:80]
 
     options = {"holdout": dressed(UNSEEN), **HIRING, **QUICK}
     plain = audit(dressed(REAL), dressed(OTHER), **options)
     saved = pd.read_csv(io.StringIO(dressed(OTHER).iloc[:, ::-1].to_csv(index=False)))
-    odd = audit(dressed(REAL).set_axis([7] * 600), saved.set_axis(range(600, 0, -1)), **options)
+    odd = audit(dressed(REAL).set_axis([7] * 80), saved.set_axis(range(80, 0, -1)), **options)
     assert odd.to_dict() == plain.to_dict()
 
 
@@ -111,9 +114,10 @@ def test_the_tables_are_not_changed_and_later_edits_do_not_reach_the_report():
 
 
 def test_the_order_of_reading_does_not_matter_and_a_drawn_seed_is_recorded():
-    first = audit(REAL, OTHER, holdout=UNSEEN, random_state=None, **HIRING, **QUICK).to_dict()
+    tables, options = (REAL[:80], OTHER[:80]), {"holdout": UNSEEN[:80], **HIRING, **QUICK}
+    first = audit(*tables, random_state=None, **options).to_dict()
     seed = first["method"]["settings"]["random_state"]
-    second = audit(REAL, OTHER, holdout=UNSEEN, random_state=seed, **HIRING, **QUICK)
+    second = audit(*tables, random_state=seed, **options)
     assert len(second.privacy) and len(second.downstream) and len(second.subgroups.columns)
     assert second.to_dict() == first
 
@@ -126,7 +130,7 @@ def test_columns_may_have_awkward_names():
 
 
 def test_without_a_holdout_no_model_is_scored():
-    report = audit(REAL, OTHER, **HIRING)
+    report = audit(REAL[:60], OTHER[:60], **HIRING)
     assert report.downstream.empty and report.fidelity["holdout"].isna().all()
     (reason,) = report.skipped.query("section == 'downstream'")["reason"]
     assert "before fitting the generator" in reason
@@ -134,7 +138,8 @@ def test_without_a_holdout_no_model_is_scored():
 
 def test_a_model_that_selects_nobody_has_no_ratio():
     lacking = OTHER[OTHER["degree"] != "master"].assign(hired=0)
-    models = audit(REAL, lacking, holdout=UNSEEN, **HIRING).downstream.query("table == 'synthetic'")
+    report = audit(REAL[:60], lacking, holdout=UNSEEN, **HIRING)
+    models = report.downstream.query("table == 'synthetic'")
     assert metric(models, "demographic_parity_ratio").isna().tolist() == [True] * 4
     np.testing.assert_allclose(metric(models, "accuracy"), 1 - UNSEEN["hired"].mean())
 
@@ -202,7 +207,7 @@ def test_ids_dates_text_and_blanks_need_no_preparation():
 def test_an_audit_loads_neither_torch_nor_the_generator():
     code = (
         "import sys; from fairsynth_edu import audit, make_biased_table as make;"
-        "a, b, c = (make(200, random_state=seed) for seed in range(3));"
+        "a, b, c = (make(40, random_state=seed) for seed in range(3));"
         "audit(a, b, holdout=c, target='hired', sensitive='sex').to_dict();"
         "print([name for name in sys.modules if name in ('torch', 'fairsynth_edu._vae')])"
     )
@@ -215,3 +220,149 @@ def test_an_audit_loads_neither_torch_nor_the_generator():
 def test_a_favourable_value_that_only_the_synthetic_table_has_still_counts(kind):
     report = audit(REAL.assign(hired=False), OTHER.astype({"hired": kind}), **HIRING)
     assert metric(report.summary, "selection_rate").tolist() == [0, OTHER["hired"].mean()]
+
+
+def swapped_marks(text):
+    return text.translate(str.maketrans(",.", ".,"))
+
+
+WRITTEN = {  # the scale of the amounts, and how each is written
+    "losses in brackets": (5000, lambda x: f"(${-x:,.2f})" if x < 0 else f"${x:,.2f}"),
+    "bare brackets": (50, lambda x: f"({-x:.2f})" if x < 0 else f"{x:.2f}"),
+    "euros": (50, lambda x: swapped_marks(f"{x:.2f} €")),
+    "euros in thousands": (5000, lambda x: swapped_marks(f"€{x:,.2f}")),
+    "spaces in thousands": (5000, lambda x: f"{x:,.2f} kr".replace(",", " ").replace(".", ",")),
+    "three decimals": (1, lambda x: swapped_marks(f"{x:.3f}")),
+    "three decimals, some over 1": (9, lambda x: swapped_marks(f"{x:.3f}")),
+    "typeset minus": (50, lambda x: f"{x:.2f}".replace("-", "\N{MINUS SIGN}")),
+}
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("style", WRITTEN)
+def test_amounts_in_text_count_as_the_numbers_do(style):
+    scale, write = WRITTEN[style]
+    amounts = (scale * np.random.default_rng(0).uniform(-0.5, 1, 120)).round(2)
+    table = REAL[["sex", "hired"]][:120].assign(x=amounts, w=np.abs(amounts))
+    text = table.assign(x=table["x"].map(write), w=table["w"].map(write))
+    cut = scale / 4
+    rates = (table["x"] >= cut).groupby(table["sex"]).mean().tolist()
+    weighted = (table["w"] * table["hired"]).groupby(table["sex"]).sum()
+    weighted /= table["w"].groupby(table["sex"]).sum()
+    bands = table["hired"].groupby(table["x"] > cut).mean().tolist()
+    for options, expected in [
+        ({"target": "x", "sensitive": "sex", "threshold": cut}, rates),
+        ({"target": "hired", "sensitive": "x", "bins": {"x": [cut]}}, bands),
+        ({**HIRING, "sample_weight": "w"}, weighted.tolist()),
+    ]:
+        assert audit(text, table, **options).parity["selection_rate"].tolist() == pytest.approx(
+            2 * expected
+        )
+    scored = audit_decisions(text, score="x", threshold=cut, sensitive="sex")
+    assert scored.parity["selection_rate"].tolist() == pytest.approx(rates)
+
+    # The original and its copies each write the amounts in their own way.
+    copies = {"text": text, "dollars": table.assign(x=table["x"].map("${:,.2f}".format))}
+    for original in (table, text):
+        report = audit(original, copies, **HIRING)
+        assert report.distributions["overlap"].tolist() == pytest.approx([1] * 8)
+        assert metric(report.privacy, "copies").tolist() == [1, 1]
+
+
+def test_a_comma_that_could_be_either_mark_is_said_to_separate_thousands():
+    table = REAL[:120].assign(pay=[f"{1100 + 7 * i:,}" for i in range(120)])
+    with pytest.warns(UserWarning, match="taken to separate thousands"):
+        report = audit(table, target="pay", sensitive="sex", threshold=1520)
+    assert metric(report.summary, "selection_rate").item() == 0.5
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, pa.Table.from_pandas], ids=["polars", "arrow"])
+def test_other_data_frames_give_the_same_figures(convert):
+    def dressed(table):
+        days = pd.Timestamp("2020-01-01") + pd.to_timedelta(table["experience"], "D")
+        blanks = table["test_score"].mask(table.index % 9 == 0)
+        return table.assign(start=days, test_score=blanks).astype({"club": "category"})[:100]
+
+    def figures(convert):
+        real, other, unseen = (convert(dressed(table)) for table in (REAL, OTHER, UNSEEN))
+        alone = audit(real, other, holdout=unseen, **HIRING, **QUICK)
+        named = audit(real, {"other": other}, **HIRING)
+        decisions = audit_decisions(real, score="test_score", **HIRING)
+        return [alone.parity, alone.associations, alone.scores, named.privacy, decisions.summary]
+
+    for ours, theirs in zip(figures(convert), figures(lambda table: table), strict=True):
+        assert len(ours) and ours.equals(theirs)
+
+
+@pytest.mark.parametrize(
+    "write", [int, "P{:05}".format, lambda n: str(uuid.UUID(int=n))], ids=["number", "code", "uuid"]
+)
+def test_replaced_ids_cost_no_fidelity(write):
+    # Each patient has two or three rows, and the copy invents patients of its own.
+    ids = np.random.default_rng(0).integers(1000, 1250, 600).tolist()
+    real, other = (
+        table.assign(patient_id=[write(n + shift) for n in ids])
+        for table, shift in ((REAL, 0), (OTHER, 5000))
+    )
+    report, plain = audit(real, other, **HIRING), audit(REAL, OTHER, **HIRING)
+    assert report.distributions.equals(plain.distributions)
+    assert report.associations.equals(plain.associations)
+
+
+SECONDS = np.random.default_rng(0).permutation(5000)[:200]
+TIMES = pd.Timestamp("2024-03-01") + pd.to_timedelta(SECONDS, "s")
+CLOSE_TOGETHER = {
+    "timestamps": TIMES,
+    "with a zone": TIMES.tz_localize("Europe/Paris"),
+    "as text": TIMES.strftime("%Y-%m-%d %H:%M:%S"),
+    "milliseconds": TIMES[0] + pd.to_timedelta(SECONDS, "ms"),
+    "seconds since 1970": 1.7e9 + SECONDS,
+    "cents of large sums": 9e6 + SECONDS / 100,
+}
+
+
+@pytest.mark.parametrize("kind", CLOSE_TOGETHER)
+def test_large_values_that_lie_close_together_are_not_copies(kind):
+    table = REAL[["sex", "hired"]][:200].assign(time=CLOSE_TOGETHER[kind])
+    report = audit(table[:100], {"fresh": table[100:], "copy": table[:100]}, **HIRING)
+    assert metric(report.privacy, "copies").tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("factor", [1, np.pi, 1 / 7e6, 1e9])
+def test_a_copy_in_float32_is_still_a_copy(factor):
+    wide = REAL[:100].assign(test_score=REAL["test_score"] * factor)
+    report = audit(wide, wide.astype({"test_score": "float32"}), **HIRING)
+    assert metric(report.privacy, "copies").item() == 1
+
+
+def test_column_types_decide_how_both_audits_read_a_column():
+    # Every other ward takes one sex. That shows in the wards as labels, and not in their order.
+    rng = np.random.default_rng(0)
+    table = REAL[["sex", "hired", "club"]].assign(
+        ward=2 * rng.integers(40, size=600) + (REAL["sex"] == "Male"),
+        start=rng.choice(["2020-01-05", "2021-03-06", "2022-07-21"], 600),
+        site="north",
+    )
+    usual = dict.fromkeys(["sex", "club"], "category") | {"hired": "number", "ward": "number"}
+    usual |= {"start": "date", "site": "constant"}
+    asked = {"ward": "category", "club": "identifier"}
+    for run, role in ((audit, "target"), (audit_decisions, "decision")):
+        options = {role: "hired", "sensitive": "sex"}
+        plain, told = run(table, **options), run(table, column_types=asked, **options)
+        assert plain.to_dict()["method"]["columns"] == usual
+        assert told.to_dict()["method"]["columns"] == usual | asked
+        before, after = (r.proxies.set_index("column")["sensitive_auc"] for r in (plain, told))
+        assert before["ward"] < 0.7 and after["ward"] > 0.95 and "club" not in after
+        assert told.skipped["reason"].str.contains("free text: club.").any()
+        with pytest.raises(ValueError, match="Choose from: category, number, date, identifier"):
+            run(table, column_types={"ward": "code"}, **options)
+        with pytest.raises(ValueError, match="column_types='wing' is not a column"):
+            run(table, column_types={"wing": "category"}, **options)
+
+
+def test_trees_take_a_column_with_more_labels_than_they_have_bins():
+    towns = [f"town {n}" for n in range(300)] * 2
+    real, unseen = (table.assign(town=towns) for table in (REAL, UNSEEN))
+    options = {"estimator": HistGradientBoostingClassifier(max_iter=5), **HIRING}
+    report = audit(real, holdout=unseen, column_types={"town": "category"}, **options)
+    assert metric(report.downstream, "auc").gt(0.7).tolist() == [True, True]

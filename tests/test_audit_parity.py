@@ -10,7 +10,8 @@ from scipy.stats import binomtest, ks_2samp
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from fairsynth_edu import audit, audit_decisions, load_dataset, make_biased_table
-from fairsynth_edu._audit.classifiers import score_gap
+from fairsynth_edu._audit import parity
+from fairsynth_edu._audit.downstream import score_gap
 from fairsynth_edu._audit.intervals import Rates, count_rates, gap_intervals
 
 RATIO, DIFFERENCE = "demographic_parity_ratio", "demographic_parity_difference"
@@ -26,8 +27,13 @@ def figures(report):
     return report.summary.set_index("metric")
 
 
-def test_adult_by_sex():
-    report = audit(load_dataset("adult", split="train"), sensitive="sex", **ADULT)
+@pytest.fixture(scope="module")
+def adult():
+    return load_dataset("adult", split="train")[["sex", "race", "income"]]
+
+
+def test_adult_by_sex(adult):
+    report = audit(adult, sensitive="sex", **ADULT)
     assert report.parity[["selected", "count"]].values.tolist() == [[1179, 10771], [6662, 21790]]
     assert figures(report).loc[DIFFERENCE, "value"] == pytest.approx(0.196276, abs=5e-7)
     ratio = figures(report).loc[RATIO]
@@ -58,8 +64,8 @@ def test_the_error_rates_of_compas():
     assert rates["false_negative_rate"].round(4).tolist() == [0.2799, 0.4772]
 
 
-def test_black_women_in_adult():
-    report = audit(load_dataset("adult", split="train"), sensitive=["sex", "race"], **ADULT)
+def test_black_women_in_adult(adult):
+    report = audit(adult, sensitive=["sex", "race"], **ADULT)
     line = report.subgroups.set_index("subgroup").loc["sex = Female & race = Black"]
     assert line[["selection_rate", "overall_rate"]].tolist() == pytest.approx(
         [0.058, 0.241], abs=5e-4
@@ -114,6 +120,52 @@ def test_agrees_with_fairlearn(people, weighted):
             np.testing.assert_allclose(
                 [gaps[f"{c}_{kind}"] for c in criteria], expected, atol=1e-12
             )
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    "said",
+    [
+        [1, 0, 0, 0, 1, 1, 0, 0],  # no false positive in any group
+        [1, 1, 1, 0, 1, 1, 0, 0],  # in one group only
+        [0, 0, 1, 0, 0, 0, 1, 1],  # no true positive in any group
+        [1, 1, 0, 0, 1, 1, 0, 0],  # no error
+        [0] * 8,
+    ],
+)
+def test_the_odds_ratio_is_fairlearns_where_an_error_rate_is_zero(said, weighted):
+    table = pd.DataFrame({"sex": list("FFFFMMMM"), "truth": [1, 1, 0, 0] * 2, "said": said})
+    table["w"] = np.arange(1, 9) if weighted else 1
+    options = {"decision": "said", "target": "truth", "sample_weight": "w", "min_group_size": 1}
+    ours = figures(audit_decisions(table, sensitive="sex", **options))["value"]
+    theirs = metrics.equalized_odds_ratio(
+        table["truth"], said, sensitive_features=table["sex"], sample_weight=table["w"]
+    )
+    assert ours["equalized_odds_ratio"] == pytest.approx(theirs, nan_ok=True)
+
+
+@pytest.mark.parametrize("weights", [1, [0, 0.5, 2] * 100], ids=["plain", "weighted"])
+def test_a_long_table_goes_to_fairlearn_in_totals_with_the_same_figures(weights, monkeypatch):
+    table = make_biased_table(300, random_state=0).assign(w=weights)
+    table.loc[:7, "race"], table.loc[:7, "test_score"] = "C", 0  # small, and one outcome
+    options = {"score": "test_score", "target": "hired", "sensitive": "race", "sample_weight": "w"}
+    lengths = []
+
+    def counted(**arguments):
+        lengths.append(len(arguments["y_pred"]))
+        return metrics.MetricFrame(**arguments)
+
+    monkeypatch.setattr(parity, "MetricFrame", counted)
+    by_rows = audit_decisions(table, **options)
+    expected = by_rows.parity, by_rows.gaps
+    assert sum(lengths) == 2 * np.count_nonzero(table["w"])  # once for selection, once for errors
+
+    lengths.clear()
+    monkeypatch.setattr(parity, "MOST_FRAME_ROWS", 0)
+    by_totals = audit_decisions(table, **options)
+    for ours, theirs in zip((by_totals.parity, by_totals.gaps), expected, strict=True):
+        pd.testing.assert_frame_equal(ours, theirs, rtol=1e-12)
+    assert (min(lengths), max(lengths)) == (1, 4)
 
 
 def test_quality_agrees_with_scikit_learn_under_weights():

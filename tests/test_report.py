@@ -9,11 +9,12 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 from matplotlib.text import Text
+from sklearn.linear_model import LogisticRegression
 
 from fairsynth_edu import audit, audit_decisions, make_biased_table
 
 HIRING = {"target": "hired", "sensitive": "sex"}
-REAL, OTHER, UNSEEN = (make_biased_table(600, bias=0.3, random_state=seed) for seed in range(3))
+REAL, OTHER, UNSEEN = (make_biased_table(200, bias=0.4, random_state=seed) for seed in range(3))
 FIGURES = "metric value low high chance"
 RATES = "count selected selection_rate selection_rate_low selection_rate_high impact_ratio"
 ERRORS = " ".join(
@@ -40,6 +41,7 @@ COLUMNS = {
     "skipped": "section table reason",
 }
 PLOTS = [name for name in COLUMNS if name not in ("findings", "skipped")]
+PYTHON = r"pos_label|sample_weight|min_group_size|column_types|random_state|audit_decisions"
 MARKUP, MONEY = "<img src=x onerror=alert(1)>", r"$5 to $9 \frac{"
 
 
@@ -52,7 +54,8 @@ def hostile():
         return table.rename(columns={"sex": MARKUP, "club": "$a^$", "hired": "$_$"})
 
     tables = {"</style>$x_$": renamed(REAL.assign(sex=OTHER["sex"]))}
-    return audit(renamed(REAL), tables, holdout=renamed(UNSEEN), target="$_$", sensitive=MARKUP)
+    options = {"target": "$_$", "sensitive": MARKUP, "estimator": LogisticRegression()}
+    return audit(renamed(REAL), tables, holdout=renamed(UNSEEN), **options)
 
 
 def test_sections_keep_their_columns_even_when_empty(hostile):
@@ -63,7 +66,7 @@ def test_sections_keep_their_columns_even_when_empty(hostile):
 def test_to_dict_is_strict_json(hostile):
     record = json.loads(json.dumps(hostile.to_dict(), allow_nan=False))
     assert list(record) == ["method", *COLUMNS]
-    assert record["method"]["rows"] == {"original": 600, "</style>$x_$": 600, "holdout": 600}
+    assert record["method"]["rows"] == {"original": 200, "</style>$x_$": 200, "holdout": 200}
     pd.testing.assert_frame_equal(pd.DataFrame(record["summary"]), hostile.summary)
 
 
@@ -72,7 +75,7 @@ def test_text_starts_with_the_findings_and_has_the_numbers(hostile):
     assert text.index("[rows_copied]") < text.index("Who gets the favourable outcome?")
     assert f"{hostile.parity['selection_rate'].iloc[0]:.1%}" in text
     assert "no guarantee" in text and "\x1b" not in text
-    assert not re.search(r"\b(fair|private|compliant|nan)\b", text)
+    assert not re.search(rf"\b(fair|private|compliant|nan|ties?)\b|{PYTHON}", text)
 
 
 @pytest.mark.filterwarnings("ignore:Glyph")
@@ -87,12 +90,10 @@ def test_every_plot_draws_dollar_signs_as_text_and_leaves_pyplot_alone(hostile, 
     assert (dict(matplotlib.rcParams), plt.get_fignums()) == before
 
 
-def test_the_dots_are_the_rates():
-    report = audit(REAL, OTHER, **HIRING)
-    dots = report.plot("parity").axes[0].collections[-1].get_offsets()
-    assert dots[:, 0].tolist() == report.parity["selection_rate"].tolist()
-    with pytest.raises(ValueError, match="Choose from: parity"):
-        report.plot("findings")
+def test_a_section_without_a_plot_is_refused_with_the_choices(hostile):
+    with pytest.raises(ValueError, match="Choose from: parity") as refusal:
+        hostile.plot("findings")
+    assert sorted(refusal.value.choices) == sorted(PLOTS)
 
 
 def test_the_page_is_self_contained_and_text_stays_text(hostile, page, tmp_path):
@@ -103,6 +104,8 @@ def test_the_page_is_self_contained_and_text_stays_text(hostile, page, tmp_path)
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
     text = page.inner_text("body")
     assert all(words in text for words in (MARKUP, MONEY, "</style>$x_$", "Seed", "fairlearn: "))
+    kinds = page.locator("dt:text-is('Read as labels') + dd").inner_text()
+    assert kinds == f"{MARKUP}, race, $a^$, degree"
     assert page.locator("h2").first.inner_text() == "Findings"
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
     assert len(widths) == 10 and min(widths) > 0
@@ -133,5 +136,8 @@ def test_a_report_with_little_in_it_still_shows_itself(make, tmp_path):
     report.to_html(tmp_path / "report.html")
     assert "Method" in (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "nan" not in re.findall(r"[a-z]+", repr(report))
+    assert not re.search(PYTHON, repr(report))
     assert json.loads(json.dumps(report.to_dict(), allow_nan=False))["parity"]
-    assert all(report.plot(section).axes for section in PLOTS)
+    # The page has drawn the other sections.
+    on_page = {name for name in PLOTS if len(getattr(report, name))} - {"summary", "distributions"}
+    assert all(report.plot(section).axes for section in PLOTS if section not in on_page)

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['MOST_TRAINING_ROWS', 'WITH', 'WITHOUT', 'KEYS', 'NO_HOLDOUT', 'Key', 'OVERALL', 'SCORE_BANDS', 'RATES', 'predict',
-           'predict_all', 'quality', 'score_gaps', 'keyed', 'measure_downstream', 'measure_downstream_groups',
-           'measure_scores']
+           'predict_all', 'score_gap', 'quality', 'score_gaps', 'keyed', 'measure_downstream',
+           'measure_downstream_groups', 'measure_scores']
 
-# %% ../../nbs/source/audit/07_downstream.ipynb #f1452868
+# %% ../../nbs/source/audit/07_downstream.ipynb #d4aecd25
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
@@ -16,12 +16,12 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from .classifiers import Estimator, auc_interval, fit_and_score, score_gap
-from .intervals import one_rate
+from .classifiers import Estimator, fit_and_score
+from .intervals import auc_interval, one_rate
 from .parity import FIGURES, Parity, group_sizes
 from .study import Rows, Skip, Study, at_most, each_attribute, stack
 from .._table.errors import InputError, InputWarning
-from .._table.labels import Floats
+from .._table.labels import Codes, Floats
 
 # %% ../../nbs/source/audit/07_downstream.ipynb #e1d51bc8
 MOST_TRAINING_ROWS = 200_000
@@ -64,7 +64,20 @@ def predict_all(
             warnings.warn(InputWarning(reason), stacklevel=2)
     return predictions, failures
 
-# %% ../../nbs/source/audit/07_downstream.ipynb #a6986297
+# %% ../../nbs/source/audit/07_downstream.ipynb #1caa68bf
+def score_gap(score: Floats, weights: Floats, ids: Codes, compared: Codes) -> float:
+    """The largest distance between the score distributions of the compared groups."""
+    known = ~np.isnan(score)
+    values, level = np.unique(score[known], return_inverse=True)
+    lowest, highest, groups = np.ones(len(values)), np.zeros(len(values)), 0
+    for group in compared:
+        below = np.bincount(level, (weights * (ids == group))[known]).cumsum()
+        if below.any():
+            share, groups = below / below[-1], groups + 1
+            lowest, highest = np.minimum(lowest, share), np.maximum(highest, share)
+    return float((highest - lowest).max()) if groups > 1 else np.nan
+
+# %% ../../nbs/source/audit/07_downstream.ipynb #72008845
 OVERALL = "(overall)"
 
 
@@ -76,9 +89,8 @@ def quality(rows: Rows) -> pd.DataFrame:
         figures["accuracy"] = one_rate(agree, rows.weights)
         if rows.score is not None:
             figures["auc"] = auc_interval(rows.truth, rows.score, rows.weights)
-        both = np.array(
-            one_rate(np.where(rows.outcome + rows.truth > 0, agree, np.nan), rows.weights)
-        )
+        either = rows.outcome + rows.truth > 0
+        both = np.array(one_rate(np.where(either, agree, np.nan), rows.weights))
         figures["f1"] = 2 * both / (1 + both)
     figures["selection_rate"] = one_rate(rows.outcome, rows.weights)
     return pd.DataFrame([(name, *ends, np.nan) for name, ends in figures.items()], columns=FIGURES)
@@ -95,8 +107,8 @@ def score_gaps(rows: Rows, score: Floats, min_group_size: int) -> pd.DataFrame:
 
 
 def keyed(part: pd.DataFrame, key: Key) -> pd.DataFrame:
-    """The part, with the table, the model and its inputs in front."""
-    return part.assign(**dict(zip(KEYS, key, strict=True)))[[*KEYS, *part.columns]]
+    """The part, with the table, the model and its inputs."""
+    return part.assign(**dict(zip(KEYS, key, strict=True)))
 
 
 def measure_downstream(
@@ -108,10 +120,10 @@ def measure_downstream(
         figures = [quality(rows).assign(attribute=OVERALL), measured[key].gaps(study.rng())]
         if rows.score is not None:
             figures.append(score_gaps(rows, rows.score, study.min_group_size))
-        parts += [keyed(part, key) for part in figures]
+        parts.append(keyed(pd.concat(figures), key))
     return stack(parts, [*KEYS, "attribute", *FIGURES])
 
-# %% ../../nbs/source/audit/07_downstream.ipynb #2fd39da8
+# %% ../../nbs/source/audit/07_downstream.ipynb #df17991a
 SCORE_BANDS = 20
 RATES = ["selection_rate", "true_positive_rate", "false_positive_rate", "false_negative_rate"]
 
@@ -126,7 +138,7 @@ def measure_downstream_groups(measured: Mapping[Key, Parity]) -> pd.DataFrame:
 
 def measure_scores(predictions: Mapping[Key, Rows]) -> pd.DataFrame:
     """The `scores` section: a histogram for each group of each sensitive column."""
-    parts = []
+    lines = []
     for key, rows in predictions.items():
         if rows.score is None:
             continue
@@ -137,8 +149,8 @@ def measure_scores(predictions: Mapping[Key, Rows]) -> pd.DataFrame:
         for attribute, labels in rows.groups[known].items():
             for group, at in labels.groupby(labels, observed=True).indices.items():
                 share = np.histogram(score[at], edges, weights=weights[at])[0] / weights[at].sum()
-                bands = {"score_low": edges[:-1], "score_high": edges[1:], "share": share}
-                parts.append(
-                    keyed(pd.DataFrame({"attribute": attribute, "group": group, **bands}), key)
-                )
-    return stack(parts, [*KEYS, "attribute", "group", "score_low", "score_high", "share"])
+                bands = zip(edges[:-1], edges[1:], share, strict=True)
+                lines += [(*key, attribute, group, *band) for band in bands]
+    return pd.DataFrame(
+        lines, columns=[*KEYS, "attribute", "group", "score_low", "score_high", "share"]
+    )

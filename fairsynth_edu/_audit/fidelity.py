@@ -66,7 +66,7 @@ def cramers_v(joint: Floats, rows: float) -> Floats:
     squared = np.nan_to_num(divide(np.maximum(phi2 - r * k / spare, 0), room))
     return np.asarray(np.sqrt(squared.clip(0, 1)))
 
-# %% ../../nbs/source/audit/09_fidelity.ipynb #52eb7f33
+# %% ../../nbs/source/audit/09_fidelity.ipynb #41bc6e68
 Binned = dict[str, list[Codes]]
 
 
@@ -86,10 +86,8 @@ def compare(
     study: Study, binned: Binned, pairs: list[tuple[int, int]]
 ) -> tuple[dict[str, Floats], dict[str, Floats]]:
     """For each table and pair of columns: the overlap with the original, and Cramér's V."""
-    overlaps, strengths = (
-        {HOLDOUT: np.full(len(pairs), np.nan)},
-        {HOLDOUT: np.full(len(pairs), np.nan)},
-    )
+    unknown = np.full(len(pairs), np.nan)
+    overlaps, strengths = {HOLDOUT: unknown}, {HOLDOUT: unknown}
     for table, bins in binned.items():
         weights = study.with_holdout[table].weights
         joint = histograms(bins, pairs, weights)

@@ -8,16 +8,14 @@ __all__ = ['Line', 'REFERENCE', 'UNDEFINED', 'RATIO', 'RARE', 'Check', 'OF_A_COP
            'model_gap_remains', 'gerrymandering', 'levelling_down', 'small_groups', 'surely_below', 'edge_lost',
            'no_signal', 'group_lost', 'rows_copied']
 
-# %% ../../nbs/source/audit/12_findings.ipynb #5f44ed78
+# %% ../../nbs/source/audit/12_findings.ipynb #7de3837c
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairsynth_edu._audit.classifiers import (
-    has_both_classes,
-)
+from .classifiers import has_both_classes
 from .downstream import WITH, WITHOUT
 from .intervals import Rates, Z, fisher_p_value
 from .measures import Measures
@@ -179,7 +177,7 @@ def surely_below(share: float, rows: float, other: float, other_rows: float) -> 
     )
     return bool(fisher_p_value(ours, theirs)[0] < RARE)
 
-# %% ../../nbs/source/audit/12_findings.ipynb #77a3d630
+# %% ../../nbs/source/audit/12_findings.ipynb #e434f3c0
 def edge_lost(before: float, after: float, error: float) -> bool:
     """Whether an AUC has lost three quarters of an edge worth having, beyond noise."""
     edge = before - 0.5
@@ -215,10 +213,8 @@ def no_signal(measures: Measures, table: str) -> Iterator[str]:
     aucs = downstream[downstream["metric"] == "auc"].dropna(subset="value").sort_values("value")
     best = {line["table"]: line for line in lines_of(aucs)}
     if {table, ORIGINAL} <= set(best) and 2 * len(outcome) >= min(len(was), 1000):
-        error = (
-            np.hypot(*(best[name]["value"] - best[name]["low"] for name in (table, ORIGINAL))) / Z
-        )
         before, after = best[ORIGINAL]["value"], best[table]["value"]
+        error = np.hypot(before - best[ORIGINAL]["low"], after - best[table]["low"]) / Z
         if edge_lost(before, after, 1.5 * error):
             yield (
                 f"{start} for real people: the best model trained on this table has an AUC of "

@@ -40,7 +40,7 @@ from fairsynth_edu._table.roles import (
     outcome_by_threshold,
 )
 
-# %% ../../nbs/source/audit/02_inputs.ipynb #f70f2a75
+# %% ../../nbs/source/audit/02_inputs.ipynb #79e67198
 def read_tables(
     frames: dict[str, pd.DataFrame],
     original: pd.DataFrame,
@@ -87,17 +87,10 @@ def input_notes(tables: Tables, rows: Mapping[str, Rows], target: str) -> Iterat
             yield "input", name, f"{count}, so they are left out of rates and models."
     for name, frame in tables.frames.items():
         if tables.weight and tables.weight not in frame:
-            yield (
-                "input",
-                name,
-                f"It has no column {tables.weight}, so each of its rows counts once.",
-            )
-    if len(names := rows[ORIGINAL].identifiers.columns):
-        yield (
-            "input",
-            "",
-            f"Left out of models and comparisons as IDs or free text: {listed(names)}.",
-        )
+            lacking = f"It has no column {tables.weight}"
+            yield "input", name, f"{lacking}, so each of its rows counts once."
+    if ids := listed(rows[ORIGINAL].identifiers.columns):
+        yield "input", "", f"Left out of models and comparisons as IDs or free text: {ids}."
 
 
 def make_study(
@@ -108,6 +101,7 @@ def make_study(
     min_group_size: object,
     random_state: object,
 ) -> Study:
+    """The study, with the settings that it records and the notes on its input."""
     least, seed = check_group_size(min_group_size, len(rows[ORIGINAL])), choose_seed(random_state)
     shared = {"sensitive": tables.sensitive, "bins": tables.bins, "sample_weight": tables.weight}
     return Study(
@@ -122,10 +116,10 @@ def make_study(
         notes=[*input_notes(tables, rows, target), *check_holdout(rows, tables.weight is not None)],
     )
 
-# %% ../../nbs/source/audit/02_inputs.ipynb #3a5a8d9c
+# %% ../../nbs/source/audit/02_inputs.ipynb #ca759999
 def shared_beyond_chance(rows: Rows, source: Rows) -> float:
     """A cautious estimate of the share of rows that were taken from `source`."""
-    usual = source.twin_share
+    usual = source.duplicate_share
     noise = 4 * np.sqrt(usual * (1 - usual) * (1 / len(rows) + 2 / len(source)))
     excess = rows.found_in(source).mean() - usual - noise
     return float(excess / (1 - usual)) if excess > 0 else 0.0

@@ -56,7 +56,7 @@ def metric_frame(rows: Rows, metric: str, ids: Codes, chosen: Flags) -> MetricFr
         sample_params={"sample_weight": people["weight"]} if weighted else None,
     )
 
-# %% ../../nbs/source/audit/04_parity.ipynb #e83ddc95
+# %% ../../nbs/source/audit/04_parity.ipynb #98fa4f6f
 @dataclass(frozen=True)
 class ByGroup:
     """One metric, for one attribute."""
@@ -68,6 +68,7 @@ class ByGroup:
 
 
 def by_group(rows: Rows, metric: str, ids: Codes, large: Flags) -> ByGroup:
+    """The metric for the groups numbered by `ids`, and its gap among those that are `large`."""
     counted, rate = denominator(rows, metric), np.full(len(large), np.nan)
     difference = ratio = np.nan
     for is_large in (True, False):
@@ -149,13 +150,11 @@ class Parity:
                     lines.append((attribute, f"{criterion}_ratio", *ratio))
         return pd.DataFrame(lines, columns=["attribute", *FIGURES])
 
-# %% ../../nbs/source/audit/04_parity.ipynb #51b20071
+# %% ../../nbs/source/audit/04_parity.ipynb #3a1760e7
 def measure_parity(measured: Mapping[str, Parity]) -> pd.DataFrame:
     """The `parity` section."""
-    parts, keys = (
-        {name: parity.rates() for name, parity in measured.items()},
-        ["attribute", "group"],
-    )
+    parts = {name: parity.rates() for name, parity in measured.items()}
+    keys = ["attribute", "group"]
     known = pd.concat([part[keys] for part in parts.values()]).drop_duplicates()
     known = known.iloc[pd.factorize(known["attribute"])[0].argsort(kind="stable")]
     real = pd.MultiIndex.from_frame(known).isin(pd.MultiIndex.from_frame(parts[ORIGINAL][keys]))

@@ -22,7 +22,7 @@ from .._table.kinds import scale_of, type_column, type_table
 from .._table.labels import Floats, spelling_note
 from .._table.roles import check_numbers, group_table
 
-# %% ../../nbs/source/audit/01_tables.ipynb #3520c7a8
+# %% ../../nbs/source/audit/01_tables.ipynb #ac813d45
 MOST_COLUMNS, MOST_SENSITIVE, MOST_GROUPS = 1000, 8, 2000
 
 
@@ -44,7 +44,7 @@ def gather(original: object, synthetic: object, holdout: object) -> dict[str, pd
         for key, table in synthetic.items():
             if str(key) in (*tables, HOLDOUT, ""):
                 raise InputError(f"synthetic cannot have a table named {key!r}. Rename it.")
-            tables[str(key)] = named_by_text(table, f"synthetic[{key!r}]")
+            tables[str(key)] = named_by_text(table, f"The table {key!r}")
     elif synthetic is not None:
         tables["synthetic"] = named_by_text(synthetic, "synthetic")
     if holdout is not None:

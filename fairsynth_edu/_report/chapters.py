@@ -6,14 +6,14 @@
 __all__ = ['NO_SUBGROUP', 'NO_MODEL', 'PLOTS', 'CHAPTERS', 'DECISIONS', 'ERROR_RATES', 'plot_section', 'Chapter', 'chapters_of',
            'title_of', 'table_title', 'not_measured']
 
-# %% ../../nbs/source/report/05_chapters.ipynb #7f273109
+# %% ../../nbs/source/report/05_chapters.ipynb #f2973d40
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .._audit.results import NO_SYNTHETIC, Results
+from .._audit.results import NO_PROXY, NO_SYNTHETIC, Results
 from .._audit.study import ORIGINAL
 from . import listings
 from .figures import INK, new_figure, printable
@@ -32,18 +32,18 @@ from fairsynth_edu._report.parity_plots import (
     plot_scores,
     plot_subgroups,
 )
-from .._table.errors import listed
+from .._table.errors import InputError, Option, listed
 
-# %% ../../nbs/source/report/05_chapters.ipynb #0d745381
+# %% ../../nbs/source/report/05_chapters.ipynb #3181e407
 NO_SUBGROUP = "No subgroup was confirmed to fare worse than everyone else."
-NO_MODEL = "No model was scored. That needs audit with a holdout, or audit_decisions with a score."
+NO_MODEL = "No model was scored. That needs a holdout or, for decisions, a column of scores."
 
 PLOTS: dict[str, tuple[Callable[[Results], Figure], str]] = {
     "parity": (plot_parity, ""),
     "summary": (plot_gaps, ""),
     "gaps": (plot_gaps, ""),
     "subgroups": (plot_subgroups, NO_SUBGROUP),
-    "proxies": (plot_proxies, "The table has no other column that could be a proxy."),
+    "proxies": (plot_proxies, NO_PROXY),
     "fidelity": (plot_fidelity, NO_SYNTHETIC),
     "distributions": (plot_distributions, NO_SYNTHETIC),
     "associations": (plot_associations, NO_SYNTHETIC),
@@ -57,7 +57,7 @@ PLOTS: dict[str, tuple[Callable[[Results], Figure], str]] = {
 def plot_section(results: Results, section: str) -> Figure:
     """Draw one section."""
     if section not in list(PLOTS):
-        raise ValueError(f"section={section!r} has no plot. Choose from: {listed(PLOTS)}.")
+        raise InputError([Option("section", section), " has no plot."], choices=PLOTS)
     draw, why_empty = PLOTS[section]
     if len(getattr(results, section)):
         return draw(results)
@@ -66,7 +66,7 @@ def plot_section(results: Results, section: str) -> Figure:
     axes.text(0, 0.5, why_empty, va="center", color=INK)
     return figure
 
-# %% ../../nbs/source/report/05_chapters.ipynb #c42ed613
+# %% ../../nbs/source/report/05_chapters.ipynb #93f06fbb
 @dataclass(frozen=True)
 class Chapter:
     section: str
@@ -158,9 +158,9 @@ CHAPTERS = [
     Chapter(
         "associations",
         "What changed, and was it meant to?",
-        "A tie is how strongly two columns go together. Parity is meant to cut the tie between a "
-        "sensitive column and the outcome. Other ties to the outcome move with it, as side "
-        "effects. A tie that moves between any other two columns, by more than it does in the "
+        "An association is how strongly two columns go together. Parity is meant to remove the one "
+        "between a sensitive column and the outcome. The outcome's other associations move with "
+        "it, as side effects. A change between any other two columns, beyond the change in the "
         "real holdout, is damage.",
         listings.list_associations,
     ),

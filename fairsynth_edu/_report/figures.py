@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['BLUE', 'ORANGE', 'GREEN', 'PINK', 'SKY', 'RED', 'INK', 'GREY', 'PALE', 'PALETTE', 'table_colours', 'printable',
-           'shortened', 'as_text', 'Picture', 'new_figure', 'add_legend', 'draw_dots', 'height_of', 'name_axes',
-           'as_percent', 'mark']
+           'shortened', 'as_text', 'Picture', 'new_figure', 'add_legend', 'dot_places', 'draw_dots', 'height_of',
+           'name_axes', 'as_percent', 'mark']
 
-# %% ../../nbs/source/report/00_figures.ipynb #11ac138b
+# %% ../../nbs/source/report/00_figures.ipynb #dbe76f15
 from collections.abc import Iterable, Mapping, Sequence
 from io import BytesIO
 from itertools import cycle
@@ -19,25 +19,19 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-# %% ../../nbs/source/report/00_figures.ipynb #38c4ed15
-BLUE, ORANGE, GREEN, PINK, SKY, RED = (
-    "#0072B2",
-    "#E69F00",
-    "#009E73",
-    "#CC79A7",
-    "#56B4E9",
-    "#D55E00",
-)
+from .._table.labels import Floats
+
+# %% ../../nbs/source/report/00_figures.ipynb #153a944d
+BLUE, ORANGE, GREEN = "#0072B2", "#E69F00", "#009E73"
+PINK, SKY, RED = "#CC79A7", "#56B4E9", "#D55E00"
 INK, GREY, PALE = "#222222", "#777777", "#E4E4E4"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED)
 
 
 def table_colours(names: Iterable[str]) -> dict[str, str]:
     """A colour for each table."""
-    fixed, others = (
-        {"original": BLUE, "holdout": GREY},
-        cycle([*PALETTE[1:], INK, "#6A3D9A", "#8C6D31"]),
-    )
+    fixed = {"original": BLUE, "holdout": GREY}
+    others = cycle([*PALETTE[1:], INK, "#6A3D9A", "#8C6D31"])
     return {name: fixed.get(name) or next(others) for name in dict.fromkeys(names)}
 
 # %% ../../nbs/source/report/00_figures.ipynb #58d33678
@@ -96,14 +90,21 @@ def add_legend(figure: Figure, colours: dict[str, str]) -> None:
         dots, names, loc="outside lower center", ncols=min(len(dots), 4), frameon=False, fontsize=9
     )
 
-# %% ../../nbs/source/report/00_figures.ipynb #429f92d3
+# %% ../../nbs/source/report/00_figures.ipynb #6d87f6d5
+def dot_places(dots: pd.DataFrame, tables: Sequence[str]) -> tuple[Floats, float]:
+    """Each dot's height, and the step between the tables that share a line."""
+    order = pd.Index(tables).get_indexer(pd.Index(dots["table"]))
+    step = min(0.26, 0.7 / len(tables))
+    return pd.factorize(dots["line"])[0] + step * (order - (len(tables) - 1) / 2), step
+
+
 def draw_dots(axes: Axes, dots: pd.DataFrame, colours: Mapping[str, str]) -> None:
     """Draw `line`, `table` and `value`, with `low`, `high` and `small` if they are there."""
     dots = dots.reindex(columns=["line", "table", "value", "low", "high", "small"])
-    places, lines = pd.factorize(dots["line"])
-    order = pd.Index(list(colours)).get_indexer(pd.Index(dots["table"]))
-    step = min(0.26, 0.7 / len(colours))
-    dots = dots.assign(y=places + step * (order - (len(colours) - 1) / 2)).dropna(subset="value")
+    lines = dots["line"].unique()
+    dots = dots.assign(y=dot_places(dots, list(colours))[0]).dropna(subset="value")
+    axes.set_yticks(range(len(lines)), [as_text(line) for line in lines])
+    axes.set_ylim(max(len(lines), 1) - 0.5, -0.5)
     if len(dots):
         ink = [colours[name] for name in dots["table"]]
         hollow = dots["small"].eq(True)
@@ -118,8 +119,6 @@ def draw_dots(axes: Axes, dots: pd.DataFrame, colours: Mapping[str, str]) -> Non
             clip_on=False,
             ax=axes,
         )
-    axes.set_yticks(range(len(lines)), [as_text(line) for line in lines])
-    axes.set_ylim(max(len(lines), 1) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0, pad=6)
     for place in range(1, len(lines) if len(colours) > 1 else 0):
         axes.axhline(place - 0.5, color=PALE, linewidth=0.6, zorder=0)
@@ -132,7 +131,7 @@ def height_of(lines: int, tables: int) -> float:
 
 def name_axes(axes: Axes, title: str, scale: str = "") -> None:
     """Title a panel, and say what its scale means."""
-    axes.set_title(as_text(title, 70), loc="left", fontsize=10, fontweight="bold", color=INK)
+    axes.set_title(as_text(title, 70), loc="left", y=1, fontsize=10, fontweight="bold", color=INK)
     axes.set_xlabel(as_text(scale, 90), fontsize=9, color=INK)
 
 

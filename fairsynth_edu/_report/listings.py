@@ -93,7 +93,7 @@ def list_subgroups(results: Results) -> pd.DataFrame:
     }
     return listing(part, columns)
 
-# %% ../../nbs/source/report/04_listings.ipynb #30b60163
+# %% ../../nbs/source/report/04_listings.ipynb #fd61e61a
 def list_downstream(results: Results) -> pd.DataFrame:
     figures = results.downstream
     shown = figures[
@@ -143,7 +143,7 @@ def list_associations(results: Results) -> pd.DataFrame:
     columns: dict[str, object] = {
         "Change": part["kind"].str.replace("_", " "),
         "Pair": part["column"] + " with " + part["other_column"],
-        "Tie before": part["original"].map(decimal),
+        "Association before": part["original"].map(decimal),
         "After": part["value"].map(decimal),
         "Real holdout": (part["original"] + part["holdout_change"]).map(decimal),
     }

@@ -5,8 +5,9 @@
 # %% auto #0
 __all__ = ['AuditReport', 'audit', 'audit_decisions']
 
-# %% ../../nbs/source/report/08_report.ipynb #e3b8e912
+# %% ../../nbs/source/report/08_report.ipynb #ea4acd2c
 from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -14,14 +15,14 @@ from matplotlib.figure import Figure
 
 from .._audit.classifiers import check_estimators
 from .._audit.inputs import prepare, prepare_decisions
-from .._audit.results import Results
+from .._audit.results import SECTIONS, Results
 from .._files.paths import FilePath, replacing
 from .chapters import plot_section
-from .page import as_document, as_fragment, as_record
+from .page import as_document, as_fragment, chapters_in_html
 from .text import as_plain_text
 from .._table.roles import Bins
 
-# %% ../../nbs/source/report/08_report.ipynb #b87e1fb6
+# %% ../../nbs/source/report/08_report.ipynb #411a5ef3
 class AuditReport:
     """The result of `audit` or `audit_decisions`, which are the only ways to make one.
 
@@ -82,7 +83,7 @@ class AuditReport:
 
     @property
     def associations(self) -> pd.DataFrame:
-        """How the tie between each pair of columns moved, and whether it was meant to."""
+        """How the association between each pair of columns moved, and whether it was meant to."""
         return self._results.associations.copy()
 
     @property
@@ -123,19 +124,29 @@ class AuditReport:
     def to_html(self, path: FilePath) -> None:
         """Write the report as one page that needs no network, with its settings and versions."""
         with replacing(path) as scratch:
-            scratch.write_text(as_document(self._results), encoding="utf-8")
+            scratch.write_text(as_document(self._results, self._chapters), encoding="utf-8")
 
     def to_dict(self) -> dict[str, Any]:
         """Every section as a list of rows, and the ``method``, ready for `json.dump`."""
-        return as_record(self._results)
+        record: dict[str, Any] = {"method": self._results.method}
+        for name in SECTIONS:
+            section = getattr(self._results, name)
+            # JSON has no NaN, so an undefined figure becomes None.
+            record[name] = section.astype(object).where(section.notna(), None).to_dict("records")
+        return record
+
+    @cached_property
+    def _chapters(self) -> dict[str, list[str]]:
+        """Kept, because drawing takes seconds and a report is often both shown and saved."""
+        return chapters_in_html(self._results)
 
     def __repr__(self) -> str:
         return as_plain_text(self._results)
 
     def _repr_html_(self) -> str:
-        return as_fragment(self._results, folded=True)
+        return as_fragment(self._results, self._chapters, folded=True)
 
-# %% ../../nbs/source/report/08_report.ipynb #dcd47722
+# %% ../../nbs/source/report/08_report.ipynb #dffd1688
 def audit(
     original: pd.DataFrame,
     synthetic: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
@@ -157,7 +168,8 @@ def audit(
     Parameters
     ----------
     original : DataFrame
-        The real rows that the generator was fitted on.
+        The real rows that the generator was fitted on. Here and below, a polars frame or an Arrow
+        table will do as well.
     synthetic : DataFrame or dict of DataFrames, optional
         One table from any tool, or several under their names, with the original's columns.
     target : column name

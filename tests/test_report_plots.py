@@ -1,0 +1,290 @@
+"""What each plot draws, read back from its artists and held against the section's own figures."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.collections import LineCollection, PathCollection
+from matplotlib.colors import to_hex
+from sklearn.linear_model import LogisticRegression
+
+from fairsynth_edu import audit, audit_decisions, make_biased_table
+
+TABLES = {"original": "#0072b2", "level": "#e69f00", "short": "#009e73", "holdout": "#777777"}
+TRAINED, COPIES = ["original", "level", "short"], ["level", "short", "holdout"]
+ATTRIBUTES = ["sex", "race", "sex & race"]
+MODELS = {"with sensitive": "m, with sensitive", "without sensitive": "m, without sensitive"}
+RATIO = "demographic_parity_ratio"
+REAL = make_biased_table(400, bias=0.4, random_state=0)
+
+
+@pytest.fixture(scope="module")
+def report():
+    """A copy without the bias, and one so short that some of its groups are small."""
+    tables = {
+        "level": make_biased_table(200, bias=0, random_state=1),
+        "short": make_biased_table(110, bias=0.4, random_state=2),
+    }
+    options = {"holdout": make_biased_table(200, bias=0.4, random_state=3), "target": "hired"}
+    model = {"m": LogisticRegression()}
+    return audit(REAL, tables, sensitive=["sex", "race"], estimator=model, **options)
+
+
+def dots_in(axes):
+    """Each dot's line, table, value, interval and filling, as a reader would take them."""
+    lines = {round(text.get_position()[1]): text.get_text() for text in labels_of(axes)}
+    names = {colour: table for table, colour in TABLES.items()}
+    spans, found = {}, []
+    for bars in axes.findobj(LineCollection):
+        for ends, colour in zip(bars.get_segments(), bars.get_colors(), strict=True):
+            if len(ends):
+                spans[ends[0, 1], to_hex(colour)] = ends[:, 0]
+    for dots in axes.findobj(PathCollection):
+        parts = dots.get_offsets(), dots.get_edgecolors(), dots.get_facecolors()
+        for (x, y), edge, face in zip(*parts, strict=True):
+            assert axes.get_xlim()[0] <= x <= axes.get_xlim()[1]
+            assert to_hex(face) in (to_hex(edge), "#ffffff")
+            low, high = spans.pop((y, to_hex(edge)), (np.nan, np.nan))
+            hollow = to_hex(face) == "#ffffff"
+            found.append((lines[round(y)], names[to_hex(edge)], x, low, high, hollow, y))
+    assert not spans, "An interval has no dot."
+    return pd.DataFrame(found, columns=["line", "table", "value", "low", "high", "small", "y"])
+
+
+def labels_of(axes):
+    """The labels of a panel's lines, which a panel to the right borrows from the first."""
+    row = axes.get_subplotspec().rowspan
+    first = next(other for other in axes.figure.axes if other.get_subplotspec().rowspan == row)
+    return first.get_yticklabels()
+
+
+def assert_draws(axes, rows, line, value="value"):
+    """The panel has one dot for each of these rows, and no other."""
+    ends = ["low", "high"] if value == "value" else [f"{value}_low", f"{value}_high"]
+    wanted = rows.reindex(columns=[line, "table", value, *ends, "small"]).dropna(subset=value)
+    drawn = dots_in(axes)
+    assert len(drawn) and drawn["y"].is_unique
+    wanted = wanted.set_axis(drawn.columns[:-1], axis=1).assign(small=wanted["small"].eq(True))
+    ours, theirs = (t.set_index(["line", "table"]).sort_index() for t in (drawn, wanted))
+    pd.testing.assert_frame_equal(ours.drop(columns="y"), theirs, check_dtype=False)
+
+
+def with_holdout(rows, line, column, value="value"):
+    """The rows, and for each line a dot for the holdout."""
+    real = rows.drop_duplicates(line)
+    dots = pd.DataFrame({line: real[line], "table": "holdout", value: real[column]})
+    return pd.concat([rows, dots], ignore_index=True)
+
+
+def keys_of(legend):
+    pairs = zip(legend.get_texts(), legend.legend_handles, strict=True)
+    return {text.get_text().strip(): to_hex(handle.get_color()) for text, handle in pairs}
+
+
+def assert_legend(figure, tables):
+    (legend,) = figure.legends
+    assert keys_of(legend) == {table: TABLES[table] for table in tables}
+
+
+def titles(figure, place="left"):
+    return [axes.get_title(place) for axes in figure.axes]
+
+
+def dashed(axes):
+    return [line.get_xdata()[0] for line in axes.lines if line.get_linestyle() == "--"]
+
+
+def test_parity(report):
+    figure, rates = report.plot("parity"), report.parity
+    assert titles(figure) == ["By sex", "By race", "By sex & race (hollow: too few rows)"]
+    for axes, attribute in zip(figure.axes, ATTRIBUTES, strict=True):
+        assert_draws(axes, rates[rates["attribute"] == attribute], "group", "selection_rate")
+    assert axes.get_xlabel() == "Share for whom hired is 1"
+    assert axes.get_xlim()[0] == 0 and axes.xaxis.get_major_formatter()(0.25, 0) == "25%"
+    assert_legend(figure, TRAINED)
+
+
+def test_parity_of_decisions_has_the_error_rates():
+    report = audit_decisions(REAL, score="test_score", target="hired", sensitive="sex")
+    scales = {
+        "selection_rate": "Selected",
+        "true_positive_rate": "Selected, of those who qualify",
+        "false_positive_rate": "Selected, of those who do not",
+    }
+    for axes, (rate, scale) in zip(report.plot().axes, scales.items(), strict=True):
+        assert_draws(axes, report.parity, "group", rate)
+        assert axes.get_xlabel() == scale
+
+
+def test_parity_says_when_it_leaves_groups_out():
+    town = np.repeat([f"t{n}" for n in range(23)], np.arange(30, 53))
+    table = pd.DataFrame({"town": town, "y": np.arange(len(town)) % 3 == 0})
+    report = audit(table, target="y", sensitive="town")
+    (axes,) = report.plot().axes
+    assert axes.get_title("left") == "By town, the 20 largest of 23"
+    assert_draws(axes, report.parity.query("count > 32"), "group", "selection_rate")
+
+
+def test_gaps_have_each_tables_own_chance_level(report):
+    figure, ratios = report.plot("gaps"), report.gaps.query("metric == @RATIO")
+    (axes,) = figure.axes
+    assert_draws(axes, ratios, "attribute")
+    chance = ratios.set_index(["attribute", "table"])["chance"]
+    for dot in dots_in(axes).itertuples():
+        (band,) = (bar.get_bbox() for bar in axes.patches if bar.get_bbox().containsy(dot.y))
+        assert (band.x0, band.x1) == pytest.approx((chance[dot.line, dot.table], 1))
+    assert dashed(axes) == [0.8] and axes.get_xlim() == (0, 1)
+    assert dots_in(report.plot("summary").axes[0]).equals(dots_in(axes))
+    assert_legend(figure, TRAINED)
+
+
+def test_subgroups(report):
+    panels = dict(zip(TRAINED, report.plot("subgroups").axes, strict=True))
+    found = report.subgroups.query("table == 'original'")
+    assert_draws(panels["original"], found, "subgroup", "selection_rate")
+    assert dashed(panels["original"]) == [pytest.approx(REAL["hired"].mean())]
+    assert panels["original"].get_title("left") == "Worst-treated subgroups: original"
+    assert panels["level"].get_title("left").endswith("level (none confirmed)")
+    assert dots_in(panels["level"]).empty
+
+
+def test_proxies(report):
+    figure = report.plot("proxies")
+    assert titles(figure) == [f"Predicts {name}" for name in ("sex", "hired", "race", "hired")]
+    panels = iter(figure.axes)
+    for _, rows in report.proxies.groupby("attribute", sort=False):
+        for auc in ("sensitive_auc", "outcome_auc"):
+            assert_draws(axes := next(panels), rows, "column", auc)
+            assert dashed(axes) == [0.5]
+    assert [text.get_text() for text in labels_of(figure.axes[0])][:2] == ["(all together)", "club"]
+    assert_legend(figure, TRAINED)
+
+
+def test_fidelity(report):
+    names = {
+        "univariate": "single columns, on average",
+        "bivariate": "pairs of columns, on average",
+        "bivariate_worst": "the worst pair",
+        "detection_auc": "a classifier's AUC",
+    }
+    figure, rows = report.plot("fidelity"), with_holdout(report.fidelity, "metric", "holdout")
+    rows["name"], (overlaps, detection) = rows["metric"].map(names), figure.axes
+    assert_draws(overlaps, rows.query("metric != 'detection_auc'"), "name")
+    assert_draws(detection, rows.query("metric == 'detection_auc'"), "name")
+    assert (dashed(overlaps), dashed(detection)) == ([], [0.5])
+    assert_legend(figure, COPIES)
+
+
+def test_distributions(report):
+    figure, rows = report.plot("distributions"), report.distributions
+    (axes,) = figure.axes
+    rows_and_holdout = with_holdout(rows, "column", "holdout_overlap", "overlap")
+    assert_draws(axes, rows_and_holdout, "column", "overlap")
+    worst_first = rows.groupby("column")["overlap"].min()[[t.get_text() for t in labels_of(axes)]]
+    assert worst_first.is_monotonic_increasing
+    assert_legend(figure, COPIES)
+
+
+def test_associations(report):
+    figure, pairs = report.plot("associations"), report.associations
+    starts = [title.split(":")[0] for title in titles(figure)]
+    assert starts == ["Meant to change", "Side effects", "Not meant to change"]
+    for axes, kind in zip(figure.axes, ["intended", "side_effect", "unintended"], strict=True):
+        rows = pairs[pairs["kind"] == kind].eval("holdout = original + holdout_change")
+        rows["name"] = (rows["column"] + " with " + rows["other_column"]).str.removesuffix(
+            " with hired"
+        )
+        moved_most = rows["change"].abs().groupby(rows["name"]).max().nlargest(5).index
+        rows = rows[rows["name"].isin(moved_most)]
+        before = rows.drop_duplicates("name").assign(table="original").eval("value = original")
+        assert_draws(axes, pd.concat([with_holdout(rows, "name", "holdout"), before]), "name")
+    assert {axes.get_xlim() for axes in figure.axes} == {(0, axes.get_xlim()[1])}
+    assert_legend(figure, TABLES)
+
+
+def test_downstream(report):
+    figure, models = report.plot("downstream"), report.downstream
+    models["name"] = models["inputs"].map(MODELS)
+    assert titles(figure) == [*(f"How even by {name}" for name in ATTRIBUTES), "How accurate"]
+    *even, accurate = figure.axes
+    for axes, attribute in zip(even, ATTRIBUTES, strict=True):
+        ratios = models[(models["attribute"] == attribute) & (models["metric"] == RATIO)]
+        assert_draws(axes, ratios, "name")
+        assert dashed(axes) == [0.8] and axes.get_xlim() == (0, 1)
+    assert_draws(accurate, models.query("metric == 'accuracy'"), "name")
+    assert_legend(figure, TRAINED)
+
+
+def test_downstream_groups(report):
+    figure = report.plot("downstream_groups")
+    rates = report.downstream_groups.query("attribute == 'sex & race'")
+    assert figure.get_suptitle() == "Share selected. By sex & race"
+    for axes, (inputs, name) in zip(figure.axes, MODELS.items(), strict=True):
+        assert axes.get_title().replace("\n", " ") == name
+        assert_draws(axes, rates[rates["inputs"] == inputs], "group", "selection_rate")
+    assert_legend(figure, TRAINED)
+
+
+def curves_in(axes, legend):
+    """Each curve's points, under the name that the legend gives its colour."""
+    groups = {colour: group for group, colour in keys_of(legend).items()}
+    return {groups[to_hex(line.get_color())]: line.get_xydata() for line in axes.lines}
+
+
+def test_scores(report):
+    figure, scores = report.plot("scores"), report.scores
+    rows = [(attribute, table) for attribute in ("sex", "race") for table in TRAINED]
+    assert [title.replace("\n", " ") for title in titles(figure, "center")[:2]] == [
+        *MODELS.values()
+    ]
+    for (attribute, table), panels in zip(rows, np.reshape(figure.axes, (-1, 2)), strict=True):
+        legend = panels[-1].get_legend()
+        assert legend.get_title().get_text() == attribute
+        assert panels[0].get_ylabel() == f"trained on\n{table}"
+        for axes, inputs in zip(panels, MODELS, strict=True):
+            chosen = (scores[["attribute", "table", "inputs"]] == [attribute, table, inputs]).all(
+                axis=1
+            )
+            curves = curves_in(axes, legend)
+            assert set(curves) == set(REAL[attribute])
+            for group, bands in scores[chosen].groupby("group"):
+                above = [bands["share"][i:].sum() for i in range(21)]
+                wanted = np.c_[[*bands["score_low"], 1], above]
+                np.testing.assert_allclose(curves[group], wanted, atol=1e-12)
+
+
+def test_score_curves_are_the_shares_that_a_cut_off_selects_and_say_whom_they_omit():
+    rng = np.random.default_rng(0)
+    town = np.repeat(list("abcdefgh"), np.arange(47, 39, -1))
+    table = pd.DataFrame({"town": town, "points": rng.normal(50, 10, len(town))})
+    (axes,) = audit_decisions(table, score="points", sensitive="town").plot("scores").axes
+    assert axes.get_legend().get_title().get_text() == "town, the 6 largest of 8"
+    curves = curves_in(axes, axes.get_legend())
+    assert sorted(curves) == list("abcdef")
+    for group, points in curves.items():
+        scores = table["points"][town == group]
+        shares = [(scores >= cut).mean() for cut in points[:-1, 0]]
+        np.testing.assert_allclose(points[:-1, 1], shares, atol=1e-12)
+
+
+def test_privacy(report):
+    names = {
+        "copies": "equal to an original row",
+        "closest_distance": "distance to the closest original row",
+        "closer_to_original": "closer to the original than the holdout",
+    }
+    figure = report.plot("privacy")
+    assert titles(figure) == ["Copies", "Distance", "Closeness"]
+    for axes, (metric, name) in zip(figure.axes, names.items(), strict=True):
+        rows = report.privacy[report.privacy["metric"] == metric].assign(name=name)
+        measured = metric != "closer_to_original"  # whose yardstick is one half by definition
+        assert_draws(axes, with_holdout(rows, "name", "holdout") if measured else rows, "name")
+        assert dashed(axes) == ([] if measured else [0.5]) and axes.get_xlim()[0] == 0
+    assert_legend(figure, COPIES)
+
+
+@pytest.mark.parametrize(
+    ("section", "reason"), [("privacy", "no synthetic table"), ("scores", "needs a holdout")]
+)
+def test_an_empty_section_draws_the_reason(section, reason):
+    (axes,) = audit(REAL, target="hired", sensitive="sex").plot(section).axes
+    assert reason in axes.texts[0].get_text()
