@@ -254,13 +254,12 @@ def test_plot_tradeoff_draws_the_weights_in_order_and_each_other_method():
     )
     figure = plot_tradeoff(sweep)
     places = [  # of the two weights, and of the other methods
-        ([(0.55, 0.98), (0.99, 0.97)], [[(0.40, 1.00)], []]),
-        ([(0.45, 0.84), (0.95, 0.82)], [[(0.30, 0.85)], [(0.90, 0.80)]]),
+        ([(0.55, 0.98), (0.99, 0.97)], [(0.40, 1.00), (np.nan, np.nan)]),
+        ([(0.45, 0.84), (0.95, 0.82)], [(0.30, 0.85), (0.90, 0.80)]),
     ]
     for axes, (line, points) in zip(figure.axes, places, strict=True):
         assert axes.lines[0].get_xydata() == close(line) and verticals(axes) == [0.8]
         assert [(t.get_text(), t.xy) for t in axes.texts] == [("0.25", line[0]), ("1", line[1])]
-        drawn = [np.ma.compress_rows(each.get_offsets()) for each in axes.collections]
-        assert [list(map(tuple, each)) for each in drawn] == points
+        assert np.vstack([each.get_xydata() for each in axes.lines[1:3]]) == close(points)
     assert figure.axes[0].get_title("left") == "The training table"
     assert texts(figure.legends[0].texts) == ["FairVAE, by weight", *sweep["method"][[0, 3]]]

@@ -317,7 +317,7 @@ def test_a_models_column_types_reach_the_audit(coded, undrawn, monkeypatch):
     widgets.explore_tradeoff(table, model=model)
     tradeoff(model, table, holdout=holdout, weights=[1], alternatives=False)
     kinds = model.columns_.set_index("column")["kind"].to_dict()
-    assert kinds["experience"] == "category" and len(studies) == 3
+    assert kinds["experience"] == "category" and len(studies) == 4
     assert all(study.kinds == kinds for study in studies)
 
 

@@ -11,7 +11,8 @@ pytestmark = pytest.mark.slow
 
 ROLES = {"target": "hired", "sensitive": ["sex", "race"]}
 HOSTILE = "</select>\"'><img src=x> $a$"
-TABLE = make_biased_table(300, random_state=0).rename(columns={"club": HOSTILE})
+TABLE = make_biased_table(300, random_state=0)[["sex", "race", "club", "hired"]]
+TABLE = TABLE.rename(columns={"club": HOSTILE})
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,7 @@ __all__ = ['Decisions', 'MITIGATIONS', 'resampled', 'Matrices', 'exponentiated_g
 
 # %% ../../nbs/source/widgets/07_alternatives.ipynb #e0b56f0f
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -37,33 +36,20 @@ def resampled(rows: Rows, rng: np.random.Generator) -> Codes:
     steps = (np.arange(len(rows)) + 0.5) / len(rows) * cumulative[-1]
     return np.asarray(people.index[np.searchsorted(cumulative, steps)])
 
-# %% ../../nbs/source/widgets/07_alternatives.ipynb #404cda34
-@dataclass
+# %% ../../nbs/source/widgets/07_alternatives.ipynb #1451c924
 class Matrices:
     """The original and the holdout as numbers."""
 
-    train: Floats
-    outcome: Codes
-    train_groups: Codes
-    test: Floats
-    test_groups: Codes
-    seed: int
-
-    @classmethod
-    def of(cls, study: Study, holdout: Rows) -> Self:
-        rows = study.original
+    def __init__(self, study: Study, holdout: Rows) -> None:
+        rows, self.seed = study.original, study.seed
         used = at_most(rows.usable, MOST_TRAINING_ROWS, study.rng())
         train = rows.columns[study.inputs].iloc[used]
         encoder = encoder_for(MODELS["logistic"], train).set_params(sparse_threshold=0)
+        self.train = encoder.fit_transform(as_matrix(train))
+        self.test = encoder.transform(as_matrix(holdout.columns[study.inputs]))
+        self.outcome = rows.outcome[used].astype(np.intp)
         groups, _ = intersect(pd.concat([rows.groups.iloc[used], holdout.groups]))
-        return cls(
-            encoder.fit_transform(as_matrix(train)),
-            rows.outcome[used].astype(np.intp),
-            groups[: len(used)],
-            encoder.transform(as_matrix(holdout.columns[study.inputs])),
-            groups[len(used) :],
-            study.seed,
-        )
+        self.train_groups, self.test_groups = np.split(groups, [len(used)])
 
 # %% ../../nbs/source/widgets/07_alternatives.ipynb #8a1962ea
 Decisions = tuple[Floats, Floats | None]  # the holdout's decisions, and its scores

@@ -45,19 +45,15 @@ def median_amount(column: pd.Series) -> str:
         return ""
     return label_of(round(float(np.nanmedian(numbers_of(column, found.notation))), 6))
 
-# %% ../../nbs/source/widgets/15_choosing.ipynb #d5c0bebb
+# %% ../../nbs/source/widgets/15_choosing.ipynb #42114247
 class ColumnForm(ui.VBox):  # type: ignore[misc]
     """The second step. It calls `changed` whenever a choice does."""
 
     def __init__(self, table: pd.DataFrame, changed: Callable[[object], None]) -> None:
         self.table, self.changed, self.names = table, changed, list(table.columns)
         options = [(str(name), position) for position, name in enumerate(self.names)]
-        self.target = ui.Dropdown(
-            options=options,
-            value=None,
-            layout=OWN_WIDTH,
-            **labelled("Target: the outcome that matters"),
-        )
+        label = labelled("Target: the outcome that matters")
+        self.target = ui.Dropdown(options=options, value=None, layout=OWN_WIDTH, **label)
         texts = [text for text, _ in options]
         self.sensitive = TickBoxes("Sensitive columns: the groups to compare", texts)
         self.favourable, self.bands = ui.VBox(), ui.VBox()

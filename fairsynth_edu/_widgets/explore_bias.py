@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['SAMPLES', 'draw_sample_rates', 'draw_sample_ratios', 'describe_sample', 'sample_sizes', 'Samples', 'explore_bias']
 
-# %% ../../nbs/source/widgets/09_explore_bias.ipynb #809f4911
+# %% ../../nbs/source/widgets/09_explore_bias.ipynb #d2348ce7
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -15,7 +15,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from .._audit.findings import decimal, percent
-from .._audit.study import Study
+from .._audit.study import Study, attributes_of
 from .._report.figures import BLUE, GREY, INK
 from .._table.labels import codes_of
 from .._table.roles import Bins
@@ -27,20 +27,17 @@ from fairsynth_edu._widgets.cards import (
     ratios_card,
     scale_end,
 )
-from .comparison import Comparison, attribute_choices
+from .comparison import Comparison
 from .controls import Menu, Slider
 from .panels import Explorer, View, present
 
-# %% ../../nbs/source/widgets/09_explore_bias.ipynb #cda73156
+# %% ../../nbs/source/widgets/09_explore_bias.ipynb #c7a240fb
 def draw_sample_rates(sample: pd.DataFrame, whole: pd.DataFrame, favourable: str) -> Figure:
     """Each group's rate and rows in a sample, against its rate in the whole table."""
-    lines = whole[["group"]].merge(sample, how="left").assign(table="sample")
-    top = scale_end(whole)
-    title = "Rates in the sample (stroke: whole table)"
-    figure, axes = rates_card(lines, {"sample": BLUE}, title, f"Share for whom {favourable}", top)
-    axes.set_xlim(0, max(top, lines["selection_rate"].max()))
-    places = np.arange(len(lines))
-    axes.plot(whole["selection_rate"], places, "|", color=INK, markersize=9, mew=1.4, zorder=4)
+    title, scale = "Rates in the sample (stroke: whole table)", f"Share for whom {favourable}"
+    groups, rates = list(whole["group"]), whole["selection_rate"]
+    figure = rates_card({"sample": sample}, [BLUE], title, scale, scale_end(whole), groups)
+    figure.axes[0].plot(rates, range(len(groups)), "|", color=INK, ms=9, mew=1.4, zorder=4)
     return figure
 
 
@@ -126,7 +123,7 @@ class Samples:
             draw_sample_ratios(ratios, chosen, whole_ratio),
         ], f"{start} {sentence}{describe_omitted(len(shown), len(whole))}"
 
-# %% ../../nbs/source/widgets/09_explore_bias.ipynb #2881edf3
+# %% ../../nbs/source/widgets/09_explore_bias.ipynb #6a216bb1
 def explore_bias(
     table: pd.DataFrame,
     *,
@@ -144,7 +141,7 @@ def explore_bias(
     table : DataFrame
         Samples are drawn from its rows that have a known target.
     target, sensitive, pos_label, threshold, bins, random_state
-        As in `audit`. Several sensitive columns are offered one by one, and all together.
+        As in `audit`. Several sensitive columns are offered alone, in pairs and all together.
 
     Examples
     --------
@@ -153,7 +150,7 @@ def explore_bias(
     >>> widget = explore_bias(table, target="hired", sensitive=["sex", "race"])
     """
     study = Arguments(table, target, sensitive, pos_label, threshold, bins, random_state).study()
-    attributes = attribute_choices(study)
+    attributes = attributes_of(study.sensitive)
     samples = cache(lambda attribute: Samples(study, attributes[attribute]))
 
     def draw(attribute: str, size: int, number: int) -> View:

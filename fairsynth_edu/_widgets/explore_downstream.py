@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['LINE_STYLES', 'MODEL_NAMES', 'draw_thresholds', 'decisions_view', 'explore_downstream']
 
-# %% ../../nbs/source/widgets/12_explore_downstream.ipynb #c74ffa06
+# %% ../../nbs/source/widgets/12_explore_downstream.ipynb #d099f37f
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
@@ -19,24 +19,20 @@ from matplotlib.ticker import PercentFormatter
 from .._audit.classifiers import MODELS
 from .._audit.downstream import NO_HOLDOUT, WITH, WITHOUT, predict
 from .._audit.findings import decimal
-from .._audit.study import ORIGINAL, Rows
+from .._audit.study import ORIGINAL, Rows, attributes_of
 from .._report.figures import BLUE, GREEN, GREY, INK, ORANGE, PINK, RED, SKY, as_text
 from .._table.errors import InputError, Option, listed
 from .._table.roles import Bins
 from .arguments import Arguments
 from fairsynth_edu._widgets.cards import (
     MOST_LINES,
-    compared_card,
     describe_omitted,
     groups_to_show,
     new_card,
+    rates_card,
     scale_end,
 )
-from fairsynth_edu._widgets.comparison import (
-    Comparison,
-    attribute_choices,
-    describe_quality,
-)
+from .comparison import Comparison, describe_quality
 from .controls import Menu, Slider
 from .panels import Explorer, View, present
 
@@ -63,7 +59,7 @@ def draw_thresholds(decided: Rows, groups: Sequence[str], threshold: float) -> F
     )
     return figure
 
-# %% ../../nbs/source/widgets/12_explore_downstream.ipynb #1af82b90
+# %% ../../nbs/source/widgets/12_explore_downstream.ipynb #c9783741
 def decisions_view(training: Comparison, model: Comparison, cut: float, top: float) -> View:
     """A model's decisions on the holdout, beside the table that it learned from."""
     table, decided = training.rows.name, model.rows
@@ -76,11 +72,11 @@ def decisions_view(training: Comparison, model: Comparison, cut: float, top: flo
     colours = [BLUE if table == ORIGINAL else ORANGE, GREEN]
     title = "The table, and the model that it trains"
     return [
-        compared_card(rates, colours, title, f"Share for whom {model.study.favourable}", top),
+        rates_card(rates, colours, title, f"Share for whom {model.study.favourable}", top),
         draw_thresholds(decided, groups_to_show(model.rates, len(LINE_STYLES)), cut),
     ], sentence
 
-# %% ../../nbs/source/widgets/12_explore_downstream.ipynb #31156aba
+# %% ../../nbs/source/widgets/12_explore_downstream.ipynb #6692ad30
 MODEL_NAMES = {"logistic": "logistic regression", "boosting": "gradient boosting"}
 
 
@@ -123,7 +119,7 @@ def explore_downstream(
     if holdout is None and synthetic is not None:
         raise InputError([Option("holdout"), " is missing, so no model can be tested."], NO_HOLDOUT)
     study = replace(given, holdout=holdout).with_holdout().study(synthetic)
-    attributes = attribute_choices(study)
+    attributes = attributes_of(study.sensitive)
     score = cache(lambda table, model, inputs: predict(study, table, MODELS[model], inputs))
     rates_in = cache(lambda table, by: Comparison(study, study.tables[table], attributes[by]))
 

@@ -6,7 +6,7 @@
 __all__ = ['SHADES', 'ALL', 'ROWS', 'MOST_ACROSS', 'MOST_DOWN', 'RATIOS', 'draw_grid', 'describe_grid', 'Grid', 'grid_explorer',
            'explore_gerrymandering']
 
-# %% ../../nbs/source/widgets/11_explore_gerrymandering.ipynb #8ea154d5
+# %% ../../nbs/source/widgets/11_explore_gerrymandering.ipynb #4303dc82
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, partial
@@ -20,10 +20,11 @@ from matplotlib.figure import Figure
 
 from .._audit.findings import decimal, lines_of, percent
 from .._audit.parity import Parity
-from .._audit.study import JOIN
+from .._audit.study import JOIN, Rows
 from .._report.figures import GREEN, INK, PINK, table_colours
-from .._table.errors import check_column, check_columns
+from .._table.errors import InputError, Option, check_column, check_columns
 from .._table.roles import Bins
+from .arguments import Arguments
 from fairsynth_edu._widgets.cards import (
     describe_omitted,
     groups_to_show,
@@ -32,14 +33,12 @@ from fairsynth_edu._widgets.cards import (
     wrapped,
 )
 from .controls import Menu, Slider
-from .fitting import FITTED, Progress, once_fitted
+from .fitting import FITTED, once_fitted
 from .panels import Explorer, View, present
+from .status import Progress
 
 if TYPE_CHECKING:
     from fairsynth_edu._model.estimator import FairVAE
-from .._audit.study import Rows
-from .._table.errors import InputError, Option
-from .arguments import Arguments
 
 # %% ../../nbs/source/widgets/11_explore_gerrymandering.ipynb #c4580dfb
 SHADES = LinearSegmentedColormap.from_list("gap", [PINK, "white", GREEN]).with_extremes(bad="white")
@@ -106,8 +105,8 @@ def describe_grid(ratios: pd.DataFrame, rates: pd.DataFrame) -> str:
         f"samples of 20, so the combinations differ by {amount} chance explains."
     )
 
-# %% ../../nbs/source/widgets/11_explore_gerrymandering.ipynb #3f64ba93
-ROWS = 60_000  # above MOST_FRAME_ROWS, where the audit merges equal rows, so this is quick too
+# %% ../../nbs/source/widgets/11_explore_gerrymandering.ipynb #00644534
+ROWS = 60_000
 MOST_ACROSS, MOST_DOWN = 4, 8
 RATIOS = "metric == 'demographic_parity_ratio'"
 
@@ -120,9 +119,8 @@ class Grid:
         rates, self.real_ratios = self.rates_and_ratios(self.study.original)
         across, down = (rates[rates["attribute"] == name] for name in self.study.sensitive)
         self.levels = [groups_to_show(across, MOST_ACROSS), groups_to_show(down, MOST_DOWN)]
-        self.ending = describe_omitted(
-            len(self.levels[0]) * len(self.levels[1]), len(across) * len(down)
-        )
+        shown = len(self.levels[0]) * len(self.levels[1])
+        self.omitted = describe_omitted(shown, len(across) * len(down))
         self.measured = cache(self.measure)
 
     def rates_and_ratios(self, rows: Rows) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -148,7 +146,7 @@ class Grid:
         return [
             draw_grid(rates, self.study.sensitive, self.levels, shown),
             ratios_card(both.assign(line=both["attribute"]), colours, title)[0],
-        ], sentence + self.ending
+        ], sentence + self.omitted
 
 # %% ../../nbs/source/widgets/11_explore_gerrymandering.ipynb #71bb267a
 def grid_explorer(given: Arguments, model: "FairVAE", report: Progress) -> Explorer:

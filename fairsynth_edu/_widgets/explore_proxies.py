@@ -6,7 +6,7 @@
 __all__ = ['MOST_BARS', 'Group', 'draw_recovery', 'describe_recovery', 'groups_to_guess', 'proxy_for', 'EditedStudy',
            'explore_proxies']
 
-# %% ../../nbs/source/widgets/10_explore_proxies.ipynb #e446b247
+# %% ../../nbs/source/widgets/10_explore_proxies.ipynb #11c74183
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -25,7 +25,7 @@ from .._report.figures import BLUE, GREEN, GREY, INK, PINK, SKY
 from .._table.errors import InputError, listed
 from .._table.roles import Bins
 from .arguments import Arguments
-from .cards import compared_card, new_card, scale_end, wrapped
+from .cards import new_card, rates_card, scale_end, wrapped
 from .comparison import Comparison, describe_quality
 from .controls import Checklist, Menu, Slider
 from .panels import Explorer, View, present
@@ -81,7 +81,7 @@ def groups_to_guess(study: Study) -> list[Group]:
         )
     return found
 
-# %% ../../nbs/source/widgets/10_explore_proxies.ipynb #3e19bf14
+# %% ../../nbs/source/widgets/10_explore_proxies.ipynb #8db74c9e
 def proxy_for(member: pd.Series, strength: float, seed: int) -> pd.Series:
     """A 0/1 column that agrees with `member` in this share of the rows."""
     padded = pd.DataFrame({"member": [*member, True]})  # a small holdout may have no member
@@ -123,7 +123,7 @@ class EditedStudy:
         title, scale = "Whom a model selects", "Share of real rows selected"
         return [
             draw_recovery(self.aucs, self.statement, self.added),
-            compared_card(rates, [GREY, GREEN], title, scale, scale_end(before.rates)),
+            rates_card(rates, [GREY, GREEN], title, scale, scale_end(before.rates)),
         ], sentence
 
 # %% ../../nbs/source/widgets/10_explore_proxies.ipynb #9e32b4c7

@@ -6,7 +6,7 @@
 __all__ = ['STRIPS', 'COMPACT_LEGEND', 'WEIGHTS', 'INTRO', 'widen_scale', 'draw_sweep', 'why_missing', 'describe_weight', 'Sweep',
            'weight_slider', 'sweep_explorer', 'explore_tradeoff']
 
-# %% ../../nbs/source/widgets/13_explore_tradeoff.ipynb #868de2ff
+# %% ../../nbs/source/widgets/13_explore_tradeoff.ipynb #de260554
 from collections.abc import Hashable, Sequence
 from typing import TYPE_CHECKING
 
@@ -17,24 +17,24 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from .._audit.classifiers import MODELS
-from .._audit.downstream import MOST_TRAINING_ROWS, predict
+from .._audit.downstream import MOST_TRAINING_ROWS, predict, quality
 from .._audit.fidelity import UNINTENDED
 from .._audit.findings import REFERENCE, UNDEFINED, decimal, percent
+from .._audit.measures import Measures
 from .._audit.study import ORIGINAL
 from .._report.figures import BLUE, GREEN, GREY, INK, ORANGE, PALE, new_figure
 from .._table.roles import Bins
-from .cards import MOST_LINES, compared_card, describe_omitted, scale_end
+from .arguments import Arguments
+from .cards import MOST_LINES, describe_omitted, rates_card, scale_end
+from .comparison import Comparison
 from .controls import Slider
-from .fitting import FITTED, Progress, once_fitted
+from .fitting import FITTED, once_fitted
 from .panels import Explorer, View, present
+from .status import Progress
+from .tradeoff import likeness_figures
 
 if TYPE_CHECKING:
     from fairsynth_edu._model.estimator import FairVAE
-from .._audit.downstream import quality
-from .._audit.measures import Measures
-from .arguments import Arguments
-from .comparison import Comparison
-from .tradeoff import likeness_figures
 
 # %% ../../nbs/source/widgets/13_explore_tradeoff.ipynb #c0ce66aa
 STRIPS = {
@@ -114,7 +114,7 @@ def describe_weight(line: pd.Series, real: pd.Series) -> str:
     )
     return sentence + why_missing(line, real)
 
-# %% ../../nbs/source/widgets/13_explore_tradeoff.ipynb #ea0b738a
+# %% ../../nbs/source/widgets/13_explore_tradeoff.ipynb #99d1c400
 WEIGHTS = (0, 0.2, 0.4, 0.6, 0.8, 1, 1.2)
 
 
@@ -154,7 +154,7 @@ class Sweep:
         rates, title = {ORIGINAL: real, "synthetic": synthetic}, "Each group's rate in the table"
         sentence = describe_weight(self.lines.iloc[WEIGHTS.index(weight)], self.real)
         return [
-            compared_card(rates, [BLUE, ORANGE], title, self.scale, scale_end(real)),
+            rates_card(rates, [BLUE, ORANGE], title, self.scale, scale_end(real)),
             draw_sweep(self.lines, self.real, weight),
         ], sentence + describe_omitted(MOST_LINES, len(synthetic))
 

@@ -6,7 +6,7 @@
 __all__ = ['SHOWN_DPI', 'DRAWN_DPI', 'View', 'SHOW_FRAME', 'Explorer', 'Value', 'rendered', 'png_of', 'image_html', 'view_html',
            'Panel', 'is_static', 'frames', 'present', 'as_view', 'position_of', 'slider']
 
-# %% ../../nbs/source/widgets/02_panels.ipynb #8b558faf
+# %% ../../nbs/source/widgets/02_panels.ipynb #33ce1cf0
 import os
 import warnings
 from base64 import b64encode

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['ROW_COUNT', 'MOST_AUDITED', 'SaveForm', 'heading', 'ResultForm', 'Workbench', 'workbench']
 
-# %% ../../nbs/source/widgets/16_workbench.ipynb #c1da3a0e
+# %% ../../nbs/source/widgets/16_workbench.ipynb #058e3d5c
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -21,10 +21,10 @@ from .._table.errors import InputError, check_count
 from .choosing import ColumnForm
 from .controls import ACCESSIBILITY_FIX, OWN_WIDTH, WRAPPING, labelled
 from .explore_tradeoff import INTRO, Sweep, weight_slider
-from .fitting import Job, Progress, fit_model
+from .fitting import fit_model
 from .opening import FileForm
 from .panels import Explorer, Panel, is_static
-from .status import paragraph, voice_of
+from .status import Job, Progress, paragraph, voice_of
 
 # %% ../../nbs/source/widgets/16_workbench.ipynb #716366e0
 ROW_COUNT = "Synthetic rows"
