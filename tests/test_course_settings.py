@@ -222,7 +222,8 @@ def test_a_narrow_table_keeps_a_column_that_seems_to_be_an_id(load, table):
 
 
 def test_a_table_of_numbers_still_gets_two_columns_to_cross(load, table):
-    course = load(OWN + "drop = race, club, degree")
+    zips = np.where(table.index < 200, 60601, 10000 + table.index * 37 % 100)
+    course = load(OWN + "drop = race, club, degree", table.assign(zip=zips))
     assert course.pair[1] in ("experience", "test_score")
     assert course.original.groupby(list(course.pair)).ngroups == 4
     assert "cut at its median" in repr(course)

@@ -6,13 +6,14 @@
 __all__ = ['LEAST_ROWS', 'LEAST_GROUP', 'POOL', 'Material', 'read_data', 'limit_rows', 'halves', 'at_median', 'smallest_cell',
            'second_column', 'pool_small', 'shape_columns', 'prepare_material']
 
-# %% ../../nbs/source/course/02_material.ipynb #39520193
+# %% ../../nbs/source/course/02_material.ipynb #c3e63b8a
 from dataclasses import dataclass
 
 import pandas as pd
 
 import fairsynth_edu
 from fairsynth_edu._course.lesson_columns import (
+    OTHER_CODES,
     choose_columns,
     choose_inputs,
     cut_points,
@@ -73,7 +74,7 @@ def limit_rows(table: pd.DataFrame, settings: Settings, seed: int) -> pd.DataFra
     rows = settings.whole("rows", 10_000, LEAST_ROWS)
     return table.sample(min(rows, len(table)), random_state=seed).sort_index()
 
-# %% ../../nbs/source/course/02_material.ipynb #5cf42ee6
+# %% ../../nbs/source/course/02_material.ipynb #a71ca4d2
 def halves(column: pd.Series) -> pd.Series:
     """The largest group, and everyone else."""
     largest = column.mode()[0]
@@ -91,6 +92,8 @@ def smallest_cell(first: pd.Series, second: pd.Series) -> int:
 
 def second_column(inputs: pd.DataFrame, sensitive: list[str]) -> str | None:
     texts = inputs.select_dtypes(exclude="number").columns.drop(sensitive[0])
+    if len(inputs.select_dtypes("number").columns):  # bands mean more than a pool of rare codes
+        texts = texts[[name in sensitive or OTHER_CODES not in set(inputs[name]) for name in texts]]
     cells = {name: smallest_cell(inputs[sensitive[0]], inputs[name]) for name in texts}
     ranked = [*sensitive[1:], *sorted(cells, key=lambda name: -cells[name])]
     return next((name for name in ranked if cells[name] >= 5), None)
