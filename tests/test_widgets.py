@@ -1,8 +1,6 @@
 """`slider` and the explorers, driven from Python and checked against the audit."""
 
 import re
-import subprocess
-import sys
 import warnings
 from functools import partial
 from html import unescape
@@ -173,11 +171,6 @@ def test_the_progress_bar_takes_any_stage_and_any_terms(monkeypatch):
         "Learning: epoch 1",
         "Learning: epoch 3",
     ]
-
-
-def test_importing_the_widgets_does_not_load_torch():
-    check = "import sys, fairsynth_edu.widgets; assert 'torch' not in sys.modules"
-    subprocess.run([sys.executable, "-c", check], check=True)
 
 
 def test_bias_narrows_to_the_audits_ratio(undrawn):

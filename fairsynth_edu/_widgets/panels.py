@@ -33,7 +33,7 @@ from fairsynth_edu._widgets.controls import (
 )
 from .status import Status, paragraph, voice_of
 
-# %% ../../nbs/source/widgets/02_panels.ipynb #876a13fa
+# %% ../../nbs/source/widgets/02_panels.ipynb #0e42cbe6
 SHOWN_DPI, DRAWN_DPI = 96, 144
 
 
@@ -42,7 +42,7 @@ def rendered(figure: Figure) -> Image.Image:
     in_pyplot, has_layout = figure.canvas.manager is not None, figure.get_layout_engine()
     if has_layout and not in_pyplot:  # as our cards are; `savefig` would go through them twice
         figure.set(dpi=DRAWN_DPI, facecolor="white")
-        pixels, size = FigureCanvasAgg(figure).print_to_buffer()
+        pixels, size = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
         return Image.frombytes("RGBA", size, pixels)
     file, crop = BytesIO(), None if has_layout else "tight"  # or long labels would be cut off
     figure.savefig(file, format="tiff", dpi=DRAWN_DPI, facecolor="white", bbox_inches=crop)

@@ -162,7 +162,7 @@ def tradeoff(
         lines += mitigation_lines(study, study.holdout)
     return pd.DataFrame(lines, columns=COLUMNS).astype({"fairness_weight": float})
 
-# %% ../../nbs/source/widgets/08_tradeoff.ipynb #6e40c465
+# %% ../../nbs/source/widgets/08_tradeoff.ipynb #82da424d
 def draw_frontier(axes: Axes, sweep: pd.DataFrame, x: str, y: str) -> None:
     swept = sweep["fairness_weight"].notna()
     line = sweep[swept].sort_values("fairness_weight")
@@ -174,8 +174,8 @@ def draw_frontier(axes: Axes, sweep: pd.DataFrame, x: str, y: str) -> None:
     colours = table_colours(["FairVAE", *sweep["method"]])
     others = sweep.loc[~swept, ["method", x, y]].to_numpy()
     for (method, *place), marker in zip(others, cycle("osX^vD")):
-        style = {"color": colours[method], "mec": INK, "mew": 0.4, "ms": 7.5, "zorder": 3}
-        axes.plot(*place, marker, label=as_text(method), **style)
+        colour, name = colours[method], as_text(method)
+        axes.plot(*place, marker, color=colour, mec=INK, mew=0.4, ms=7.5, zorder=3, label=name)
     axes.axvline(REFERENCE, color=GREY, linestyle=":", linewidth=1)
     axes.set_xlim(right=1.04)
     axes.margins(y=0.15)
