@@ -49,8 +49,9 @@ check-code:
 check-quick:
 	$(PYTEST) --dist loadfile -m "not slow"
 
+# The installs take longest, so they start first.
 check-slow:
-	$(PYTEST) --dist loadfile -m slow tests/release/test_install.py tests/test_*.py
+	$(PYTEST) --dist loadfile --no-loadscope-reorder -m slow tests/release/test_install.py tests/test_*.py
 
 check-site: $(EXECUTED)
 	$(BIN)/python -m tools.build_site
