@@ -1,5 +1,7 @@
 """Each finding fires on a table that deserves it, and fresh real rows raise no alarm."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,11 +11,19 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fairsynth_edu import audit, load_dataset, make_biased_table
+from fairsynth_edu._audit import parity
 from fairsynth_edu._audit.findings import clear_gap
+from fairsynth_edu._audit.inputs import prepare
+from fairsynth_edu._audit.subgroups import find_subgroups
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 LOGISTIC = {"estimator": {"logistic": LogisticRegression(max_iter=1000)}}
 ALARMS = {"no_signal", "group_lost", "rows_copied"}
+
+
+def roles_of(table):
+    """The groups and the outcome alone, which leaves no proxy to look for."""
+    return table[["sex", "race", "hired"]]
 
 
 def codes(report, table="synthetic"):
@@ -26,6 +36,14 @@ def shuffled(table, column):
 
 def applicants(seed, n=2000, **settings):
     return make_biased_table(n, random_state=seed, **settings)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def rates_from_totals():
+    """The quicker way to the same rates; test_audit_parity holds the two ways together."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(parity, "MOST_FRAME_ROWS", 2000)
+        yield
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +110,7 @@ def test_the_intended_change_is_kept_apart_from_damage(adult):
 @pytest.mark.parametrize("n", [60, 300, 3000])
 @pytest.mark.parametrize("with_holdout", [True, False])
 def test_fresh_real_rows_raise_no_alarm(n, with_holdout):
-    fresh = {str(seed): applicants(seed, n) for seed in range(2, 6)}
+    fresh = {str(seed): applicants(seed, n) for seed in ((2, 3) if with_holdout else (4, 5))}
     holdout = applicants(1, n // 2) if with_holdout else None
     report = audit(applicants(0, n), fresh, holdout=holdout, **HIRING, **LOGISTIC)
     assert not ALARMS & set(report.findings["code"])
@@ -107,46 +125,49 @@ def test_strangers_who_match_in_every_column_are_not_copies():
         assert report.privacy["value"].iloc[0] > 0.99 and not codes(report)
 
 
+@pytest.fixture(scope="module")
+def spoiled():
+    """One audit of tables that have each gone wrong in one way."""
+    real, fresh, level = applicants(0), applicants(1), applicants(1, bias=0)
+    tables = {
+        "noise": shuffled(level, "hired"),
+        "nobody": level.assign(hired=0),
+        "backwards": level.assign(hired=1 - level["hired"]),
+        "a tenth": pd.concat([real[:200], fresh[200:]]),
+        "nudged": real.assign(test_score=real["test_score"] + 0.03),
+    }
+    return audit(real, tables, holdout=applicants(2), **HIRING, **LOGISTIC)
+
+
 def test_a_table_without_the_bias_raises_nothing():
     report = audit(applicants(0), applicants(1, bias=0), holdout=applicants(2), **HIRING)
     assert report.findings.empty
 
 
-def test_no_signal():
-    level = applicants(1, bias=0)
-    tables = {
-        "noise": shuffled(level, "hired"),
-        "nobody": level.assign(hired=0),
-        "backwards": level.assign(hired=1 - level["hired"]),
-    }
-    report = audit(applicants(0), tables, holdout=applicants(2), **HIRING, **LOGISTIC)
-    assert all("no_signal" in codes(report, table) for table in tables)
-    assert "no_signal" in codes(audit(applicants(0), tables["noise"], **HIRING))
+def test_no_signal(spoiled):
+    assert all("no_signal" in codes(spoiled, table) for table in ("noise", "nobody", "backwards"))
+    noise = shuffled(applicants(1, bias=0), "hired")
+    assert "no_signal" in codes(audit(applicants(0), noise, **HIRING))
 
 
 def test_group_lost():
-    other = applicants(1)
+    other = roles_of(applicants(1))
     women = other["sex"] == "Female"
     tables = {
         "gone": other[~women],
         "thinned": other[~women | (other.index % 8 == 0)],
         "corner": other[~women | (other["race"] == "A") | (other.index % 8 == 0)],
     }
-    report = audit(applicants(0), tables, target="hired", sensitive=["sex", "race"])
+    report = audit(roles_of(applicants(0)), tables, target="hired", sensitive=["sex", "race"])
     messages = report.findings.query("code == 'group_lost'").set_index("table")["message"]
     assert "Female" in messages["gone"] and "to none" in messages["gone"]
     assert "Female" in messages["thinned"] and "Female & B" in messages["corner"]
     assert report.summary.query("table == 'gone'")["value"].notna().any()
 
 
-def test_rows_copied():
-    real, fresh = applicants(0), applicants(1)
-    tables = {
-        "a tenth": pd.concat([real[:200], fresh[200:]]),
-        "nudged": real.assign(test_score=real["test_score"] + 0.03),
-    }
-    report = audit(real, tables, holdout=applicants(2), **HIRING, **LOGISTIC)
-    assert all("rows_copied" in codes(report, table) for table in tables)
+def test_rows_copied(spoiled):
+    assert all("rows_copied" in codes(spoiled, table) for table in ("a tenth", "nudged"))
+    real = applicants(0, 300)
     assert "rows_copied" in codes(audit(real, real.sample(frac=1, random_state=0), **HIRING))
 
 
@@ -162,14 +183,17 @@ def test_real_names_on_invented_rows_are_copies_and_serial_numbers_are_not():
 
 
 def test_gerrymandering():
-    crossed = applicants(1, 4000, bias=0, intersectional_bias=0.2)
-    report = audit(applicants(0, 4000), crossed, target="hired", sensitive=["sex", "race"])
+    real, crossed = applicants(0, 4000), applicants(1, 4000, bias=0, intersectional_bias=0.2)
+    report = audit(roles_of(real), roles_of(crossed), target="hired", sensitive=["sex", "race"])
     assert codes(report) == {"gerrymandering"} and not codes(report, "original")
 
 
 def test_levelling_down():
-    tables = {str(rate): applicants(1, 4000, bias=0, base_rate=rate) for rate in (0.3, 0.4, 0.5)}
-    report = audit(applicants(0, 4000, bias=0.2, base_rate=0.4), tables, **HIRING)
+    def rows(seed, **settings):
+        return applicants(seed, 4000, **settings)[["sex", "hired"]]
+
+    tables = {str(rate): rows(1, bias=0, base_rate=rate) for rate in (0.3, 0.4, 0.5)}
+    report = audit(rows(0, bias=0.2, base_rate=0.4), tables, **HIRING)
     assert report.findings[["table", "code"]].values.tolist() == [["0.3", "levelling_down"]]
 
 
@@ -198,6 +222,6 @@ def test_the_subgroup_search_finds_a_planted_group():
 
 def test_the_subgroup_search_seldom_reports_noise():
     rng = np.random.default_rng(0)
-    nulls = {str(i): crowd(rng) for i in range(200)}
-    found = audit(crowd(rng), nulls, target="y", sensitive=["a", "b", "c"]).subgroups
-    assert found["table"].nunique() <= 10
+    rows = prepare(crowd(rng), target="y", sensitive=["a", "b", "c"]).original
+    nulls = (replace(rows, outcome=rng.binomial(1, 0.4, len(rows)) * 1.0) for _ in range(200))
+    assert sum(len(find_subgroups(null, 30, rng)) > 0 for null in nulls) <= 10

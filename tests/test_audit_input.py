@@ -18,11 +18,20 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from fairsynth_edu import audit, audit_decisions, make_biased_table
+from fairsynth_edu._audit import classifiers
+from fairsynth_edu._audit.inputs import prepare, prepare_decisions
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 REAL, OTHER, UNSEEN = (make_biased_table(600, random_state=seed) for seed in range(3))
 WORDS = REAL.assign(hired=REAL["hired"].map({0: "no", 1: "yes"}))
 QUICK = {"estimator": LogisticRegression()}
+
+
+@pytest.fixture
+def few_trees(monkeypatch):
+    """For tests that compare two reports, and do not care how good the trees are."""
+    monkeypatch.setattr(classifiers.MODELS["boosting"], "max_iter", 3)
+    monkeypatch.setattr(classifiers.QUICK, "max_iter", 3)
 
 
 def metric(section, name):
@@ -93,6 +102,7 @@ def test_every_way_to_name_the_outcome_gives_the_same_rates():
         )
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_index_and_column_order_and_a_trip_through_a_file_change_nothing():
     def dressed(table):
         days = pd.Timestamp("2020-01-01") + pd.to_timedelta(table["experience"], "D")
@@ -113,6 +123,7 @@ def test_the_tables_are_not_changed_and_later_edits_do_not_reach_the_report():
     assert report.proxies["column"].iloc[1] == "club"
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_the_order_of_reading_does_not_matter_and_a_drawn_seed_is_recorded():
     tables, options = (REAL[:80], OTHER[:80]), {"holdout": UNSEEN[:80], **HIRING, **QUICK}
     first = audit(*tables, random_state=None, **options).to_dict()
@@ -129,6 +140,7 @@ def test_columns_may_have_awkward_names():
     pd.testing.assert_frame_equal(report.summary, expected.summary)
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_without_a_holdout_no_model_is_scored():
     report = audit(REAL[:60], OTHER[:60], **HIRING)
     assert report.downstream.empty and report.fidelity["holdout"].isna().all()
@@ -136,6 +148,7 @@ def test_without_a_holdout_no_model_is_scored():
     assert "before fitting the generator" in reason
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_a_model_that_selects_nobody_has_no_ratio():
     lacking = OTHER[OTHER["degree"] != "master"].assign(hired=0)
     report = audit(REAL[:60], lacking, holdout=UNSEEN, **HIRING)
@@ -242,31 +255,29 @@ WRITTEN = {  # the scale of the amounts, and how each is written
 @pytest.mark.parametrize("style", WRITTEN)
 def test_amounts_in_text_count_as_the_numbers_do(style):
     scale, write = WRITTEN[style]
-    amounts = (scale * np.random.default_rng(0).uniform(-0.5, 1, 120)).round(2)
-    table = REAL[["sex", "hired"]][:120].assign(x=amounts, w=np.abs(amounts))
-    text = table.assign(x=table["x"].map(write), w=table["w"].map(write))
-    cut = scale / 4
-    rates = (table["x"] >= cut).groupby(table["sex"]).mean().tolist()
-    weighted = (table["w"] * table["hired"]).groupby(table["sex"]).sum()
-    weighted /= table["w"].groupby(table["sex"]).sum()
-    bands = table["hired"].groupby(table["x"] > cut).mean().tolist()
-    for options, expected in [
-        ({"target": "x", "sensitive": "sex", "threshold": cut}, rates),
-        ({"target": "hired", "sensitive": "x", "bins": {"x": [cut]}}, bands),
-        ({**HIRING, "sample_weight": "w"}, weighted.tolist()),
-    ]:
-        assert audit(text, table, **options).parity["selection_rate"].tolist() == pytest.approx(
-            2 * expected
-        )
-    scored = audit_decisions(text, score="x", threshold=cut, sensitive="sex")
-    assert scored.parity["selection_rate"].tolist() == pytest.approx(rates)
+    amounts = (scale * np.random.default_rng(0).uniform(-0.5, 1, 60)).round(2)
+    table = REAL[["sex", "hired"]][:60].assign(x=amounts, w=np.abs(amounts))
+    text, cut = table.assign(x=table["x"].map(write), w=table["w"].map(write)), scale / 4
+    rates = audit(text, target="x", sensitive="sex", threshold=cut).parity["selection_rate"]
+    assert rates.tolist() == (table["x"] >= cut).groupby(table["sex"]).mean().tolist()
+    scored = prepare_decisions(text, score="x", sensitive="sex")
+    assert scored.original.score.tolist() == amounts.tolist()
 
-    # The original and its copies each write the amounts in their own way.
-    copies = {"text": text, "dollars": table.assign(x=table["x"].map("${:,.2f}".format))}
-    for original in (table, text):
-        report = audit(original, copies, **HIRING)
-        assert report.distributions["overlap"].tolist() == pytest.approx([1] * 8)
-        assert metric(report.privacy, "copies").tolist() == [1, 1]
+    # The original and its copy each write the amounts in their own way.
+    dollars = table.assign(x=table["x"].map("${:,.2f}".format))
+    for tables in ((text, dollars), (table, text)):
+        options = {"target": "x", "sensitive": "sex", "threshold": cut, "sample_weight": "w"}
+        weighted = prepare(*tables, **options)
+        for rows in weighted.tables.values():
+            assert rows.outcome.tolist() == (amounts >= cut).tolist()
+            assert rows.columns["x"].tolist() == amounts.tolist()
+            np.testing.assert_allclose(
+                rows.weights / rows.weights.max(), table["w"] / table["w"].max()
+            )
+            assert rows.found_in(weighted.original).all()
+        banded = prepare(*tables, target="hired", sensitive="x", bins={"x": [cut]})
+        for rows in banded.tables.values():
+            assert rows.groups["x"].str.startswith("over").tolist() == (amounts > cut).tolist()
 
 
 def test_a_comma_that_could_be_either_mark_is_said_to_separate_thousands():
@@ -285,10 +296,10 @@ def test_other_data_frames_give_the_same_figures(convert):
 
     def figures(convert):
         real, other, unseen = (convert(dressed(table)) for table in (REAL, OTHER, UNSEEN))
-        alone = audit(real, other, holdout=unseen, **HIRING, **QUICK)
+        alone = audit(real, other, holdout=unseen, **HIRING)
         named = audit(real, {"other": other}, **HIRING)
-        decisions = audit_decisions(real, score="test_score", **HIRING)
-        return [alone.parity, alone.associations, alone.scores, named.privacy, decisions.summary]
+        decisions = audit_decisions(real, score="test_score", sensitive="sex")
+        return [alone.privacy, alone.associations, named.distributions, decisions.parity]
 
     for ours, theirs in zip(figures(convert), figures(lambda table: table), strict=True):
         assert len(ours) and ours.equals(theirs)
@@ -335,6 +346,7 @@ def test_a_copy_in_float32_is_still_a_copy(factor):
     assert metric(report.privacy, "copies").item() == 1
 
 
+@pytest.mark.usefixtures("few_trees")
 def test_column_types_decide_how_both_audits_read_a_column():
     # Every other ward takes one sex. That shows in the wards as labels, and not in their order.
     rng = np.random.default_rng(0)

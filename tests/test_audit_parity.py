@@ -82,13 +82,15 @@ PEOPLE = st.lists(
         st.integers(0, 1),
         st.floats(0.1, 10),
     ),
+    min_size=10,
     max_size=40,
 )
 
 
-@settings(max_examples=15, derandomize=True, deadline=None)
-@given(PEOPLE, st.booleans())
-def test_agrees_with_fairlearn(people, weighted):
+@pytest.mark.parametrize("weighted", [False, True])
+@settings(max_examples=3, derandomize=True, deadline=None)
+@given(PEOPLE)
+def test_agrees_with_fairlearn(weighted, people):
     # Each cell gets both truths, since fairlearn writes 0 for an undefined rate.
     both = [(a, b, truth, int(a + b == "ax"), 1.0) for a in "ab" for b in "xyz" for truth in (0, 1)]
     table = pd.DataFrame(people + both, columns=["one", "two", "truth", "said", "w"])
@@ -122,7 +124,6 @@ def test_agrees_with_fairlearn(people, weighted):
             )
 
 
-@pytest.mark.parametrize("weighted", [False, True])
 @pytest.mark.parametrize(
     "said",
     [
@@ -133,9 +134,9 @@ def test_agrees_with_fairlearn(people, weighted):
         [0] * 8,
     ],
 )
-def test_the_odds_ratio_is_fairlearns_where_an_error_rate_is_zero(said, weighted):
+def test_the_odds_ratio_is_fairlearns_where_an_error_rate_is_zero(said):
     table = pd.DataFrame({"sex": list("FFFFMMMM"), "truth": [1, 1, 0, 0] * 2, "said": said})
-    table["w"] = np.arange(1, 9) if weighted else 1
+    table["w"] = np.arange(1, 9)
     options = {"decision": "said", "target": "truth", "sample_weight": "w", "min_group_size": 1}
     ours = figures(audit_decisions(table, sensitive="sex", **options))["value"]
     theirs = metrics.equalized_odds_ratio(

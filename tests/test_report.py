@@ -83,6 +83,7 @@ def test_text_starts_with_the_findings_and_has_the_numbers(hostile):
 def test_every_plot_draws_dollar_signs_as_text_and_leaves_pyplot_alone(hostile, section):
     before = dict(matplotlib.rcParams), plt.get_fignums()
     figure = hostile.plot(section)
+    figure.set_layout_engine(None)  # the page tests lay the figures out
     figure.savefig(io.BytesIO(), dpi=30)
     labels = [text.get_text() for text in figure.findobj(Text)]
     assert any(r"\$" in label for label in labels)
@@ -112,7 +113,7 @@ def test_the_page_is_self_contained_and_text_stays_text(hostile, page, tmp_path)
 
 
 def test_the_notebook_display_styles_nothing_outside_itself(page):
-    page.set_content("<h1>Lesson</h1>" + audit(REAL, **HIRING)._repr_html_())
+    page.set_content("<h1>Lesson</h1>" + audit(REAL[["sex", "hired"]], **HIRING)._repr_html_())
     size = "heading => getComputedStyle(heading).fontSize"
     assert [heading.evaluate(size) for heading in page.locator("h1").all()] == ["32px", "26px"]
     assert page.get_by_text("By sex, a clear gap").is_visible()
@@ -123,10 +124,15 @@ def test_the_notebook_display_styles_nothing_outside_itself(page):
 @pytest.mark.parametrize(
     "make",
     [
-        lambda: audit(REAL[:4], OTHER[:1], holdout=UNSEEN[:3], **HIRING),
+        lambda: audit(
+            REAL[:4], OTHER[:1], holdout=UNSEEN[:3], estimator=LogisticRegression(), **HIRING
+        ),
         lambda: audit(REAL.assign(hired=0)[["sex", "hired"]], OTHER[["sex", "hired"]], **HIRING),
         lambda: audit_decisions(
-            REAL, score="test_score", target="hired", sensitive=["sex", "race"]
+            REAL[["sex", "race", "test_score", "hired"]],
+            score="test_score",
+            target="hired",
+            sensitive=["sex", "race"],
         ),
     ],
     ids=["tiny", "bare", "decisions"],
@@ -141,3 +147,11 @@ def test_a_report_with_little_in_it_still_shows_itself(make, tmp_path):
     # The page has drawn the other sections.
     on_page = {name for name in PLOTS if len(getattr(report, name))} - {"summary", "distributions"}
     assert all(report.plot(section).axes for section in PLOTS if section not in on_page)
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_usual_models_train_on_a_handful_of_rows():
+    scores = audit(
+        REAL[["sex", "hired"]][:4], holdout=UNSEEN[["sex", "hired"]][:3], **HIRING
+    ).scores
+    assert set(scores["model"]) == {"logistic", "boosting"}

@@ -6,17 +6,17 @@
 __all__ = ['SHORT_LIST', 'CLEARLY_BELOW', 'COLUMNS', 'standard_gap', 'merged', 'short_list', 'holm', 'find_subgroups',
            'measure_subgroups']
 
-# %% ../../nbs/source/audit/05_subgroups.ipynb #01b02a93
+# %% ../../nbs/source/audit/05_subgroups.ipynb #53f67893
 from itertools import combinations
 
 import numpy as np
 import pandas as pd
 
 from .intervals import divide, fisher_p_value, rates_of, tally
-from .study import JOIN, Rows, Study, intersect, stack
+from .study import JOIN, Rows, Study, group_ids, intersect, stack
 from .._table.labels import Codes, Flags, Floats
 
-# %% ../../nbs/source/audit/05_subgroups.ipynb #0dfdab18
+# %% ../../nbs/source/audit/05_subgroups.ipynb #0a6c3ca1
 SHORT_LIST = 10
 CLEARLY_BELOW = -1.645
 
@@ -31,7 +31,7 @@ def standard_gap(part: Floats, whole: Floats) -> Floats:
 
 def merged(tallies: Floats, ids: Codes) -> Floats:
     """Give each tally the sum of all those in its group."""
-    return pd.DataFrame(tallies).groupby(ids).transform("sum").to_numpy()
+    return np.column_stack([np.bincount(ids, column)[ids] for column in tallies.T])
 
 
 def short_list(
@@ -42,7 +42,7 @@ def short_list(
     found = []
     for depth in range(1, people.shape[1] + 1):
         for names in combinations(people.columns, depth):
-            ids, _ = intersect(people[list(names)])
+            ids = group_ids(people[name] for name in names)
             wholes[names] = part = merged(tallies, ids)
             broader = [(), *combinations(names, depth - 1)]
             gaps = np.array([standard_gap(part, wholes[other]) for other in broader])
