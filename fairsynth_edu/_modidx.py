@@ -311,6 +311,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                           'fairsynth_edu/_audit/study.py'),
                                             'fairsynth_edu._audit.study.each_attribute': ( 'source/audit/study.html#each_attribute',
                                                                                            'fairsynth_edu/_audit/study.py'),
+                                            'fairsynth_edu._audit.study.group_ids': ( 'source/audit/study.html#group_ids',
+                                                                                      'fairsynth_edu/_audit/study.py'),
                                             'fairsynth_edu._audit.study.intersect': ( 'source/audit/study.html#intersect',
                                                                                       'fairsynth_edu/_audit/study.py'),
                                             'fairsynth_edu._audit.study.stack': ( 'source/audit/study.html#stack',
