@@ -18,7 +18,7 @@ EXECUTED = ROOT / "_proc" / "executed"
 
 def run(notebook: Path) -> tuple[bool, float]:
     """Whether the notebook ran to its end, and the CPU seconds that it took."""
-    from nbdev.test import test_nb
+    from nbdev.test import test_nb  # type: ignore[import-untyped]
 
     passed, _ = test_nb(notebook, basepath=ROOT, save=True, profile=False)
     return passed, time.process_time()
