@@ -7,9 +7,9 @@ import pandas as pd
 
 from fairsynth_edu._audit.classifiers import MODELS
 from fairsynth_edu._audit.downstream import predict, quality
+from fairsynth_edu._audit.fidelity import FAR, MOST_PROBES, MOST_RECORDS, closest
 from fairsynth_edu._audit.inputs import prepare
 from fairsynth_edu._audit.measures import Measures
-from fairsynth_edu._audit.privacy import FAR, MOST_PROBES, MOST_RECORDS, closest
 from fairsynth_edu._audit.study import Study
 from fairsynth_edu._widgets.comparison import Comparison
 

@@ -14,7 +14,7 @@ from fairsynth_edu import audit, load_dataset, make_biased_table
 from fairsynth_edu._audit import parity
 from fairsynth_edu._audit.findings import clear_gap
 from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.subgroups import find_subgroups
+from fairsynth_edu._audit.parity import find_subgroups
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 LOGISTIC = {"estimator": {"logistic": LogisticRegression(max_iter=1000)}}
@@ -110,7 +110,7 @@ def test_the_intended_change_is_kept_apart_from_damage(adult):
 @pytest.mark.parametrize("n", [60, 300, 3000])
 @pytest.mark.parametrize("with_holdout", [True, False])
 def test_fresh_real_rows_raise_no_alarm(n, with_holdout):
-    fresh = {str(seed): applicants(seed, n) for seed in ((2, 3) if with_holdout else (4, 5))}
+    fresh = {str(seed): applicants(seed, n) for seed in range(2, 6)}
     holdout = applicants(1, n // 2) if with_holdout else None
     report = audit(applicants(0, n), fresh, holdout=holdout, **HIRING, **LOGISTIC)
     assert not ALARMS & set(report.findings["code"])

@@ -108,7 +108,7 @@ def test_no_module_imports_one_that_imports_it():
         for path in MODULES
     }
     order = list(TopologicalSorter(graph).static_order())  # raises on a cycle
-    assert order.index("_table.errors") < order.index("_audit.results")
+    assert order.index("_table.errors") < order.index("_audit.findings")
 
 
 def test_no_two_modules_share_a_name():

@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 import fairsynth_edu as fs
-from fairsynth_edu._audit.results import SECTIONS
+from fairsynth_edu._audit.measures import SECTIONS
 from fairsynth_edu._cli.main import COMMANDS
 from fairsynth_edu._widgets.tradeoff import COLUMNS
 from fairsynth_edu.course import Course

@@ -6,7 +6,7 @@
 __all__ = ['MOST_BARS', 'Group', 'draw_recovery', 'describe_recovery', 'groups_to_guess', 'proxy_for', 'EditedStudy',
            'explore_proxies']
 
-# %% ../../nbs/source/widgets/10_explore_proxies.ipynb #11c74183
+# %% ../../nbs/source/widgets/10_explore_proxies.ipynb #97d71b08
 from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -15,10 +15,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .._audit.classifiers import MODELS
+from .._audit.classifiers import MODELS, TOGETHER, auc_of_each, group_indicators
 from .._audit.downstream import WITHOUT, predict
 from .._audit.findings import decimal
-from .._audit.proxies import TOGETHER, auc_of_each, group_indicators
 from .._audit.study import HOLDOUT, ORIGINAL, Study
 from .._files.datasets import add_proxy
 from .._report.figures import BLUE, GREEN, GREY, INK, PINK, SKY
