@@ -88,7 +88,7 @@ PEOPLE = st.lists(
 
 
 @pytest.mark.parametrize("weighted", [False, True])
-@settings(max_examples=3, derandomize=True, deadline=None)
+@settings(max_examples=8, derandomize=True, deadline=None)
 @given(PEOPLE)
 def test_agrees_with_fairlearn(weighted, people):
     # Each cell gets both truths, since fairlearn writes 0 for an undefined rate.
