@@ -122,7 +122,7 @@ def test_a_file_goes_through_the_workbench(show, page, folder, tmp_path):
     with page.expect_file_chooser() as chooser:
         bench.get_by_role("button", name="Upload a file").click()
     chooser.value.set_files(tmp_path / "staff.csv")
-    appears("encoding='cp1252'")
+    appears("Encoding: cp1252")
     bench.get_by_role("textbox", name="encoding").fill("cp1252")
     bench.get_by_role("textbox", name="encoding").press("Enter")
     appears("1,000 rows and 7 columns")

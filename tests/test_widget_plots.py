@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.collections import LineCollection, PathCollection
 from matplotlib.colors import to_hex
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from scipy.stats import binomtest
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
@@ -14,6 +15,7 @@ from sklearn.metrics import roc_auc_score
 from fairsynth_edu import FairVAE, make_biased_table, plot_tradeoff, widgets
 from fairsynth_edu._report.figures import BLUE, GREEN, ORANGE, PINK
 from fairsynth_edu._widgets import explore_bias, explore_gerrymandering, panels
+from fairsynth_edu._widgets.cards import known_layout, png_of
 
 BY_SEX = {"target": "hired", "sensitive": "sex"}
 INPUTS = ["sex", "race", "club", "degree"]
@@ -177,6 +179,21 @@ def test_downstream_draws_the_table_the_model_and_every_threshold():
         assert curve.get_xdata()[:-1] == close(own, 0.01)
         assert curve.get_ydata() == close(np.linspace(1, 0, len(own) + 1))
         assert dot.get_xydata() == close([[0.4, (own > 0.4).mean()]])
+
+
+def test_a_reused_layout_gives_the_picture_that_a_fresh_one_does():
+    panel = widgets.explore_downstream(TABLE, holdout=HOLDOUT, target="hired", sensitive=INPUTS[:2])
+
+    def draw(by, cut):
+        return panel.draw("original", "logistic", "without sensitive", by, cut)[0]
+
+    known_layout.cache_clear()
+    for figure in [*draw("sex & race", 0.3), *draw("sex", 0.3)]:
+        png_of(figure)
+    for reused, fresh in zip(draw("sex", 0.5), draw("sex", 0.5), strict=True):
+        fresh.set_layout_engine(ConstrainedLayoutEngine())
+        assert png_of(reused) == png_of(fresh)
+    assert known_layout.cache_info().hits >= 2
 
 
 def test_gerrymandering_draws_each_cell_and_the_three_ratios(model, monkeypatch):

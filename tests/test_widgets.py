@@ -16,8 +16,7 @@ from sklearn.exceptions import NotFittedError
 from fairsynth_edu import FairVAE, audit, make_biased_table, tradeoff, widgets
 from fairsynth_edu._audit import parity
 from fairsynth_edu._table.errors import InputError, InputWarning, InPython, Option
-from fairsynth_edu._widgets import arguments, explore_gerrymandering, explore_tradeoff, panels
-from fairsynth_edu._widgets.fitting import fit_model
+from fairsynth_edu._widgets import comparison, explore_gerrymandering, explore_tradeoff, panels
 
 ROLES = {"target": "hired", "sensitive": ["sex", "race"]}
 BY_SEX = {"target": "hired", "sensitive": "sex"}
@@ -139,7 +138,7 @@ def test_an_explorer_names_its_controls_and_a_slider_speaks_python(kind, widget_
             warnings.warn("Increase max_iter.", stacklevel=1)
         return bar(weight)
 
-    explorer = panels.Panel(lambda w: ([draw(w)], "Text"), [explore_tradeoff.weight_slider()])
+    explorer = panels.Panel(lambda w: ([draw(w)], "Text"), [explore_tradeoff.weight_slider()], "")
     slider = widgets.slider(draw, [0, 1], "Fairness weight")
     for panel in (explorer, slider):
         panel.widgets[0].label = "1"
@@ -164,7 +163,7 @@ def test_the_progress_bar_takes_any_stage_and_any_terms(monkeypatch):
 
     monkeypatch.setattr(FairVAE, "_fit", fit)
     shown = {}
-    fit_model(arguments.Arguments(TABLE, **BY_SEX), shown.__setitem__)
+    explore_tradeoff.fit_model(comparison.Arguments(TABLE, **BY_SEX), shown.__setitem__)
     assert list(shown) == sorted(shown) and 0 < max(shown) < 1
     assert list(shown.values())[1:] == [
         "Learning the columns: epoch 1, loss 0.500",
@@ -300,13 +299,13 @@ def test_polars_frames_show_what_pandas_frames_do(name, coded, undrawn, monkeypa
 
 
 def test_a_models_column_types_reach_the_audit(coded, undrawn, monkeypatch):
-    def prepare(*tables, real=arguments.prepare, **options):
+    def prepare(*tables, real=comparison.prepare, **options):
         studies.append(real(*tables, **options))
         return studies[-1]
 
     table, model = coded
     studies, holdout = [], HOLDOUT[table.columns]
-    monkeypatch.setattr(arguments, "prepare", prepare)
+    monkeypatch.setattr(comparison, "prepare", prepare)
     widgets.explore_tradeoff(table, model=model)
     tradeoff(model, table, holdout=holdout, weights=[1], alternatives=False)
     kinds = model.columns_.set_index("column")["kind"].to_dict()
