@@ -512,7 +512,7 @@ def test_parquet_keeps_its_types_and_a_named_index(tmp_path, name):
         ("a.xlsx", b"PK\x03\x04 cut short", "a.xlsx is damaged"),
         ("a.csv.gz", gzip.compress(b"sex,age\nF,1\n" * 50)[:-12], "a.csv.gz is damaged"),
         ("a.csv.gz", b"sex,age\nF,1\n", "a.csv.gz is damaged"),
-        ("a.parquet", b"sex,age\nF,1\n", "a.parquet.*not a parquet file"),
+        ("a.parquet", b"sex,age\nF,1\n", "a.parquet is damaged.*not a parquet file"),
         ("a.csv", b'sex,age\nF,1\n"M,2\nF,3\n', "do not fit together"),
         ("a.pdf", b"%PDF-1.7\n\xe2\xe3", "a.pdf: It is a PDF document"),
         ("a.csv", b"%PDF-1.7\n\xe2\xe3", "a.csv: It is a PDF document"),
@@ -521,7 +521,7 @@ def test_parquet_keeps_its_types_and_a_named_index(tmp_path, name):
         ("a.xls", b"<html><table><tr><td>sex", "It is a web page"),
         ("a.csv", zipped({"xl/workbook.xml": ""}), "may be a workbook or a zip file"),
         ("a.sas7bdat", b"\0\xc2\xea", "It is a SAS file"),
-        ("a.dta", b"sex,age\nF,1\n", "a.dta"),
+        ("a.dta", b"sex,age\nF,1\n", "a.dta is damaged"),
         ("a.dta", b"<stata_dta><header><release>118</release>", "a.dta is damaged"),
         ("a.sav", b"sex,age\nF,1\n", "a.sav is damaged"),
         ("a.zip", zipped({"a.csv": "", "b.csv": ""}), "one file, and holds: a.csv, b.csv"),
@@ -533,6 +533,36 @@ def test_parquet_keeps_its_types_and_a_named_index(tmp_path, name):
 def test_a_file_that_cannot_be_read_says_why(name, content, words):
     with pytest.raises(InputError, match=words):
         read(content, name)
+
+
+@pytest.mark.parametrize("options", [{}, {"columns": ["age"]}])
+def test_a_damaged_parquet_file_is_called_so_whatever_the_options(options):
+    whole = CLEAN.to_parquet()
+    for content in (whole[:-20], whole[:-60] + b"\xff" * 52 + whole[-8:]):
+        with pytest.raises(InputError, match=r"a\.parquet is damaged.*copy it again") as caught:
+            read_upload("a.parquet", content, **options)
+        assert "<Buffer>" not in str(caught.value)
+
+
+@pytest.mark.parametrize("tag", [b"<N>", b"<map>"])
+def test_a_stata_file_with_a_spoilt_header_is_called_damaged(tag):
+    CLEAN[["sex", "age"]].to_stata(file := BytesIO(), version=118, write_index=False)
+    whole, refused = file.getvalue(), []
+    start = whole.index(tag) + len(tag)
+    for place in range(start, start + (8 if tag == b"<N>" else 112), 4):
+        try:
+            read_upload("a.dta", whole[:place] + b"\x7f" + whole[place + 1 :])
+        except InputError as error:
+            refused.append(str(error))
+    assert refused and all(message.startswith("a.dta is damaged") for message in refused)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "dta"])
+def test_a_wrong_option_is_not_blamed_on_the_file(tmp_path, suffix):
+    table, path = CLEAN[["sex", "age"]], tmp_path / f"a.{suffix}"
+    (table.to_parquet if suffix == "parquet" else table.to_stata)(path)
+    with pytest.raises(InputError, match=rf"^a\.{suffix}: .*height"):
+        read_table(path, columns=["height"])
 
 
 @pytest.mark.parametrize(

@@ -135,7 +135,7 @@ def tidy_names(names: list[Hashable], clean: Callable[[str], str]) -> list[Hasha
     numbered = names == [str(j) for j in range(len(names))]
     return list(range(len(names))) if numbered else names
 
-# %% ../../nbs/source/files/01_layout.ipynb #5dcb856b
+# %% ../../nbs/source/files/01_layout.ipynb #dc6eda46
 TOTAL = re.compile(r"(grand |sub-?)?(totals?|sum|summe|gesamt|average|mean):?", re.IGNORECASE)
 
 
@@ -151,7 +151,7 @@ def is_footer(table: pd.DataFrame) -> bool:
 
 
 def trim(table: pd.DataFrame, notes: list[InputWarning], *, footer: bool = True) -> pd.DataFrame:
-    """The rows and columns that hold data."""
+    """The rows that hold data."""
     table = table.dropna(how="all")
     first = table.iloc[:, 0].astype(object) == table.columns[0]
     again = (table[first].astype(str) == table.columns.astype(str)).all(axis=1)
