@@ -56,6 +56,8 @@ def cards(panel, *chosen):
     figures, _ = panel.draw(*chosen)
     for figure in figures:
         figure.get_layout_engine().execute(figure)
+        for text in (text for axes in figure.axes for text in axes.texts):
+            text.set_in_layout(True)  # so that the numbers inside the plot are measured too
         drawn, page = figure.get_tightbbox(), figure.bbox_inches.padded(0.01)
         assert page.contains(*drawn.min) and page.contains(*drawn.max)
     return figures
