@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import Ridge
+from sklearn.metrics import r2_score
 
-from fairsynth_edu._audit.classifiers import MODELS
+from fairsynth_edu._audit.classifiers import MODELS, as_matrix, encoder_for
 from fairsynth_edu._audit.downstream import predict, quality
 from fairsynth_edu._audit.fidelity import FAR, MOST_PROBES, MOST_RECORDS, closest
 from fairsynth_edu._audit.inputs import prepare
 from fairsynth_edu._audit.measures import Measures
-from fairsynth_edu._audit.study import Study
+from fairsynth_edu._audit.study import Rows, Study
 from fairsynth_edu._widgets.comparison import Comparison
 
 
@@ -47,3 +49,41 @@ def score(
         figures[f"{name}_ratio"] = Comparison(study, decided).ratio["value"]
         figures[f"{name}_auc"] = quality(decided).set_index("metric")["value"]["auc"]
     return figures
+
+
+def adjusted_gap(study: Study, rows: Rows) -> tuple[float, float]:
+    """The second largest group's rate minus the largest's, other columns held equal; its error."""
+    labels, real = rows.groups.iloc[:, 0], study.original.columns[study.blind_inputs]
+    largest, second = study.original.groups.iloc[:, 0].value_counts().index[:2]
+    used = labels.isin([largest, second]).to_numpy() & ~np.isnan(rows.outcome)
+    encoder = encoder_for(MODELS["logistic"], real).set_params(sparse_threshold=0)
+    inputs = encoder.fit(as_matrix(real)).transform(
+        as_matrix(rows.columns[study.blind_inputs][used])
+    )
+    both = np.c_[labels[used] == second, rows.outcome[used]]
+    member, outcome = (both - Ridge(1e-4).fit(inputs, both).predict(inputs)).T
+    gap = member @ outcome / (member @ member)
+    return gap, np.linalg.norm(member * (outcome - gap * member)) / (member @ member)
+
+
+def score_outcome(
+    train: pd.DataFrame, holdout: pd.DataFrame, copy: pd.DataFrame, **roles: Any
+) -> dict[str, float]:
+    """How true a plain copy is to the outcome. It should have 20,000 rows or more."""
+    study = prepare(train, copy, holdout=holdout, **roles)
+
+    def skill(table: str) -> float:
+        decisions = [predict(study, table, model) for model in MODELS.values()]
+        return float(max(r2_score(d.take(known).truth, d.take(known).score) for d in decisions))
+
+    known = np.flatnonzero(~np.isnan(study.with_holdout["holdout"].outcome))
+    (real, error), (ours, _) = (adjusted_gap(study, rows) for rows in study.tables.values())
+    before, after = (
+        np.ptp(pd.Series(rows.outcome).groupby(rows.groups.iloc[:, 0], observed=True).mean())
+        for rows in study.tables.values()
+    )
+    return {
+        "signal_kept": skill("synthetic") / skill("original"),
+        "gap_error": abs(ours - real) / error,
+        "raw_gap_kept": after / before,
+    }

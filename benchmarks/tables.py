@@ -10,7 +10,7 @@ from typing import Any
 
 import pandas as pd
 
-from benchmarks.scoring import score
+from benchmarks.scoring import score, score_outcome
 from fairsynth_edu import FairVAE, audit, load_dataset, read_table
 
 LARGE = 500_000  # rows in which parity is measured, so that chance adds little
@@ -44,12 +44,14 @@ def measure(train: pd.DataFrame, holdout: pd.DataFrame, roles: Roles, seed: int)
     model.fit(train)
     seconds = time.process_time() - start
     large = pd.concat(batch[[target, sensitive]] for batch in model.sample_batches(LARGE))
+    plain = model.retune(fairness_weight=0).sample(max(20_000, 2 * len(train)))
     ratios = audit(large, **roles).summary.set_index("metric")["value"]
     return {
         "rows": len(train) + len(holdout),
         "fit_cpu_s": seconds,
         "large_ratio": ratios["demographic_parity_ratio"],
         **score(train, holdout, model.sample(len(train)), **roles),
+        **score_outcome(train, holdout, plain, **roles),
     }
 
 

@@ -196,7 +196,10 @@ def test_rare_values_do_not_come_out(secrets):
 
 def test_a_saved_model_holds_no_rare_value(secrets, tmp_path):
     secrets.model.save(tmp_path / "model")
-    text = ZipFile(tmp_path / "model").read("model.json").decode()
+    archive = ZipFile(tmp_path / "model")
+    arrays = [np.load(archive.open(name)) for name in archive.namelist() if name != "model.json"]
+    assert not any(np.isin(array, [987_654.32, 51_234, 777_700]).any() for array in arrays)
+    text = archive.read("model.json").decode()
     assert "Judge" in text
     for secret in ["Zoo", "Harbour", "Person", "example.org", "987654", "51234", "777700"]:
         assert secret not in text
@@ -205,8 +208,8 @@ def test_a_saved_model_holds_no_rare_value(secrets, tmp_path):
 @pytest.mark.parametrize("n", [295, 297, 300])
 def test_one_odd_amount_does_not_make_a_rare_neighbour_common(n):
     salaries = pd.Series([*range(30_000, 30_000 + 100 * n, 100), *[777_700] * 4, 987_654.32])
-    column, codes = encode_column(salaries, type_column(salaries), least=5)
-    new = column.decode(codes, np.ones(len(codes)))
+    column, codes, _ = encode_column(salaries, type_column(salaries), least=5)
+    new = column.curve.inside(codes, 1.0)
     assert 777_700 not in column.curve.values and (new % 100 == 0).all()
 
 

@@ -131,7 +131,7 @@ MISTAKES = {
     f"{FIT} names.csv {ROLES} --target name": "--target name looks like an identifier",
     f"{FIT} names.csv {ROLES} --target same": "--target same has a constant",
     f"{FIT} rare.csv {ROLES} --target lone": "lower --min-value-count",
-    f"{FIT} rare.csv {ROLES}": "lower --min-value-count",
+    f"{FIT} rare.csv {ROLES}": "--min-value-count 3 would replace",
     f"{FIT} real.csv {ROLES} --target sex": "both the target and sensitive",
     f"{FIT} real.csv {ROLES} --admissible sex": "--admissible sex is sensitive",
     f"{FIT} real.csv {ROLES} --fairness-weight=-1": "--fairness-weight=-1 must",

@@ -38,7 +38,7 @@ def number(request, monkeypatch):
             print("cleaned up")
         yield TABLE
 
-    monkeypatch.setattr(FairVAE, "fit", lambda self, table: self)
+    monkeypatch.setattr(FairVAE, "fit", lambda self, table, **_: self)
     monkeypatch.setattr(FairVAE, "sample_batches", batches)
     before = signal.signal(number, signal.SIG_DFL)
     yield number

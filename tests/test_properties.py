@@ -1,6 +1,7 @@
 """Tables of mixed columns, made up by Hypothesis: schema, ranges, rare values, save and load."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from fairsynth_edu import FairVAE
-from fairsynth_edu._model.storage import build_column, column_record, from_plain, to_plain
+from fairsynth_edu._model.storage import pack, unpack
 from fairsynth_edu._table.kinds import type_column
 from fairsynth_edu._vae.encoding import encode_column
 
@@ -60,14 +61,14 @@ def columns(draw, n, sorts=ON_A_SCALE + LABELLED):
     return pd.Series(cells, dtype=object).astype(dtype).rename("x")
 
 
-def assert_like(new, real, kind):
+def assert_like(new, real, kind, reason):
     assert new.hasnans <= real.hasnans
     if kind == "identifier":
         assert not set(new.dropna()) & set(real.dropna())
         return
     assert new.dtype.name == real.dtype.name
     known, drawn = real.dropna().tolist(), new.dropna().tolist()
-    if kind in ("number", "date"):
+    if kind in ("number", "date") or "made-up" in reason:
         assert all(min(known) <= value <= max(known) for value in set(drawn))
     else:
         common = {value for value in set(known) if known.count(value) >= 5}
@@ -77,15 +78,21 @@ def assert_like(new, real, kind):
 @settings(SEEDED, max_examples=300)
 @given(st.sampled_from([20, 60, 300]).flatmap(columns))
 def test_any_column_comes_back_like_itself(real):
-    column, codes = encode_column(real, type_column(real), least=5)
+    column, codes, _ = encode_column(real, type_column(real), least=5)
     assert column.counts.tolist() == np.bincount(codes).tolist() and column.counts.min() > 0
+
+    def decoded(column, within):
+        rng = SimpleNamespace(random=lambda n: within[:n])
+        return column.decode(codes, column.numbers(codes, rng), rng)
+
     fractions = np.random.default_rng(0).random(len(codes))
     for within in (0 * fractions, fractions, 0 * fractions + 1):
-        new = column.decode(codes, within)
-        assert_like(new, real, column.kind)
+        new = decoded(column, within)
+        assert_like(new, real, column.kind, column.reason)
         assert new.isna().equals(real.isna())
-    loaded = build_column(from_plain(json.loads(json.dumps(to_plain(column_record(column))))))
-    pd.testing.assert_series_equal(loaded.decode(codes, within), new, check_exact=True)
+    arrays = {}
+    loaded = unpack(json.loads(json.dumps(pack(column, arrays))), arrays)
+    pd.testing.assert_series_equal(decoded(loaded, within), new, check_exact=True)
 
 
 @st.composite
@@ -107,8 +114,8 @@ def test_any_table_keeps_its_schema_and_survives_saving(real, tmp_path_factory):
     model = FairVAE(target="outcome", sensitive="group", max_epochs=1, random_state=0).fit(real)
     new = model.sample(500)
     assert new.columns.tolist() == real.columns.tolist() == model.columns_["column"].tolist()
-    for name, kind in zip(real, model.columns_["kind"], strict=True):
-        assert_like(new[name], real[name], kind)
+    for name, kind, reason in model.columns_[["column", "kind", "reason"]].to_numpy():
+        assert_like(new[name], real[name], kind, reason)
     path = tmp_path_factory.mktemp("saved") / "model"
     model.save(path)
     loaded = FairVAE.load(path)

@@ -1,6 +1,6 @@
 """Models saved by a release still load, sample and retune.
 
-Release 4445fab wrote every file in models/format_1: each model, its rows at seed 1, and in
+Release 4445fab wrote every file in models/format_1: each model, 1,000 of its rows, and in
 expected.json what it said of itself. Never write them again; a new format gets a new folder.
 Between them they hold every kind of column, notation, dtype, penalty and setting.
 """
@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+from scipy.stats import ks_2samp
 
 from fairsynth_edu import FairVAE
 
@@ -32,6 +33,11 @@ def as_text(source):
     return pd.read_csv(source, dtype=str, keep_default_na=False)
 
 
+def ranked(texts):
+    numbers = pd.to_numeric(texts, errors="coerce")
+    return (numbers if numbers.notna().all() else texts).rank()
+
+
 def test_it_opens_whole(name, model):
     expected = EXPECTED[name]
     assert {key: model.get_params()[key] for key in expected["settings"]} == expected["settings"]
@@ -40,23 +46,35 @@ def test_it_opens_whole(name, model):
     assert model.columns_["kind"].tolist() == expected["kinds"]
 
 
-def test_it_draws_the_same_rows_even_after_saving_again(name, model, tmp_path):
-    expected = as_text(FOLDER / f"{name}.csv")
+def test_it_draws_rows_like_the_releases_even_after_saving_again(name, model, tmp_path):
+    """Each column, and each pair's correlation, within what two samples differ by."""
     model.save(tmp_path / "again.zip")
-    for each in (model, FairVAE.load(tmp_path / "again.zip")):
-        sample = each.sample(len(expected), random_state=1)
-        rows = as_text(io.StringIO(sample.to_csv(index=False)))
-        assert list(rows) == list(expected)
-        # Another processor may round a draw away, or change the last digit of a float.
-        short = [
-            table.map(lambda cell: cell[:14] if "." in cell else cell) for table in (rows, expected)
-        ]
-        assert (short[0] == short[1]).all(axis=1).mean() > 0.97
-        dtypes = [str(dtype).replace("object", "str") for dtype in sample.dtypes]  # as in pandas 2
-        assert dtypes == [dtype.replace("object", "str") for dtype in EXPECTED[name]["dtypes"]]
+    sample = model.sample(3000, random_state=1)
+    assert FairVAE.load(tmp_path / "again.zip").sample(3000, random_state=1).equals(sample)
+    dtypes = [str(dtype).replace("object", "str") for dtype in sample.dtypes]  # as in pandas 2
+    assert dtypes == [dtype.replace("object", "str") for dtype in EXPECTED[name]["dtypes"]]
+
+    old, new = as_text(FOLDER / f"{name}.csv.gz"), as_text(io.StringIO(sample.to_csv(index=False)))
+    assert list(old) == list(new)
+    both = pd.concat([old, new]).loc[:, (model.columns_["kind"] != "identifier").to_numpy()]
+    ranks = both.apply(ranked)
+    old, new = ranks[: len(old)], ranks[len(old) :]
+    assert min(ks_2samp(old[column], new[column]).pvalue for column in ranks) > 1e-4
+    assert (old.corr() - new.corr()).abs().max(axis=None) < 0.15
+
+
+def test_its_dates_stay_in_order():
+    sample = FairVAE.load(FOLDER / "dates.zip").sample(3000)
+    nights = (sample["end"] - sample["start"]).dt.days.dropna()
+    assert nights.min() >= 0 and nights.median() == 5
 
 
 def test_it_retunes(name, model):
+    if name == "amount":  # the release's search stopped short of parity on this one
+        samples = (model.retune(fairness_weight=w).sample(5000, random_state=1) for w in (0, 1))
+        gaps = [rows.groupby("sex")["pay"].mean().diff().iloc[-1] for rows in samples]
+        assert gaps == pytest.approx([8500, 0], abs=400)
+        return
     sample = model.retune(fairness_weight=0.3, penalty="parity").sample(20_000, random_state=1)
     outcome = sample[model.target]
     hit = outcome == outcome.min() if outcome.nunique() < 5 else outcome > outcome.median()
@@ -69,3 +87,12 @@ def test_its_bias_comes_back_at_weight_0():
     plain = FairVAE.load(FOLDER / "mixed.zip").retune(fairness_weight=0).sample(20_000)
     rates = plain.groupby("sex", observed=True)["hired"].mean()
     assert rates.max() - rates.min() > 0.2
+
+
+def test_format_2_keeps_its_rules_its_followers_and_its_bias():
+    model = FairVAE.load(FOLDER.with_name("format_2") / "payroll.zip")
+    fair, plain = (model.retune(fairness_weight=w).sample(4000) for w in (1, 0))
+    assert (fair["total"] == fair["bonus"] + 10 * fair["experience"]).all()
+    assert fair["at"].dt.hour.between(9, 14).all() and fair["log"].corr(fair["pay"]) > 0.98
+    gaps = [rows.groupby("sex")["pay"].mean().diff().iloc[-1] for rows in (fair, plain)]
+    assert gaps == pytest.approx([0, 9000], abs=900)

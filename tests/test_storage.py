@@ -47,8 +47,8 @@ def test_a_loaded_model_is_the_same_model(model, saved):
 def test_the_file_holds_no_rare_value_and_no_code(saved):
     with ZipFile(saved) as archive:
         text = archive.read("model.json").decode()
-        arrays = [name for name in archive.namelist() if name != "model.json"]
-        assert all(np.load(archive.open(name)).dtype == np.float32 for name in arrays)
+        arrays = [np.load(archive.open(n)) for n in archive.namelist() if n != "model.json"]
+    assert all(array.dtype.kind in "fiu" and 987.6 not in array for array in arrays)
     assert "chess" in text
     assert not any(secret in text for secret in ("Person", "falconry", "987.6"))
 

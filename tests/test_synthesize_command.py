@@ -176,3 +176,13 @@ def test_a_failed_run_leaves_the_old_file(tmp_path, name):
     with pytest.raises(KeyboardInterrupt):
         write_table(batches(), tmp_path / name)
     assert os.listdir(tmp_path) == [name] and (tmp_path / name).read_text() == "old"
+
+
+def test_sample_weight_names_a_column_that_is_left_out(tmp_path):
+    table = make_biased_table(300, random_state=0)
+    table.assign(W=1 + 2 * (table["sex"] == "Female")).to_csv(tmp_path / "in.csv", index=False)
+    words = ["synthesize", str(tmp_path / "in.csv"), "--target", "hired", "--sensitive", "sex"]
+    more = ["--sample-weight", "w", "--max-epochs", "1", "--quiet"]
+    assert main([*words, *more, "--out", str(tmp_path / "out.csv")]) == 0
+    new = pd.read_csv(tmp_path / "out.csv")
+    assert list(new) == list(table) and 0.7 < (new["sex"] == "Female").mean() < 0.8

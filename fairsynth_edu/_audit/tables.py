@@ -6,7 +6,7 @@
 __all__ = ['MOST_COLUMNS', 'MOST_SENSITIVE', 'MOST_GROUPS', 'named_by_text', 'gather', 'keyed_by_text', 'check_own_columns',
            'check_same_columns', 'weights_of', 'Tables']
 
-# %% ../../nbs/source/audit/01_tables.ipynb #3b31bf54
+# %% ../../nbs/source/audit/01_tables.ipynb #c29855f6
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from typing import Any
@@ -27,9 +27,9 @@ from fairsynth_edu._table.errors import (
 )
 from .._table.kinds import check_column_types, scale_of, type_column, type_table
 from .._table.labels import Floats, spelling_note
-from .._table.roles import check_bins, check_numbers, group_table
+from .._table.roles import check_bins, check_numbers, check_weights, group_table
 
-# %% ../../nbs/source/audit/01_tables.ipynb #83396139
+# %% ../../nbs/source/audit/01_tables.ipynb #024465fa
 MOST_COLUMNS, MOST_SENSITIVE, MOST_GROUPS = 1000, 8, 2000
 
 
@@ -103,12 +103,7 @@ def weights_of(name: str, table: pd.DataFrame, column: str | None) -> Floats:
         raise InputError(["The holdout lacks the column of ", option, ". Add it."])
     if column is None or column not in table:
         return np.ones(len(table))
-    numbers = check_numbers(table[column], "sample_weight")
-    wrong = (~(numbers >= 0)).sum()
-    if wrong or not numbers.any():
-        fault = f"blank or negative in {wrong:,} rows" if wrong else "0 in every row"
-        raise InputError([option, f" is {fault} of {name!r}. Mend or drop those rows."])
-    return np.asarray(numbers / numbers[numbers > 0].mean())
+    return check_weights(table[column], repr(name))
 
 # %% ../../nbs/source/audit/01_tables.ipynb #7122291b
 class Tables:

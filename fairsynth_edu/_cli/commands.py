@@ -28,7 +28,7 @@ from .._table.errors import InputError, check_count, listed
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# %% ../../nbs/source/cli/02_commands.ipynb #46d4d35f
+# %% ../../nbs/source/cli/02_commands.ipynb #1eb80a54
 def with_progress(
     batches: Iterable[pd.DataFrame], rows: int, quiet: bool
 ) -> Iterator[pd.DataFrame]:
@@ -45,6 +45,9 @@ def synthesize(arguments: argparse.Namespace) -> None:
     table = read_file(arguments.file, arguments)
     rows = arguments.rows or len(table)
     check_output(arguments.out, rows=rows)
+    weights = arguments.sample_weight and column_named(
+        table, arguments.sample_weight, "sample_weight"
+    )
     model = fairsynth_edu.FairVAE(
         target=column_named(table, arguments.target, "target"),
         admissible=columns_named(table, arguments.admissible or [], "admissible") or None,
@@ -52,7 +55,7 @@ def synthesize(arguments: argparse.Namespace) -> None:
         verbose=not arguments.quiet,
         **column_options(table, arguments),
         **given(arguments, "fairness_weight", "min_ratio", "min_value_count", "max_epochs"),
-    ).fit(table)
+    ).fit(table, sample_weight=weights)
     batches = with_progress(model.sample_batches(rows), rows, arguments.quiet)
     header = arguments.header is not None
     write_table(batches, arguments.out, inputs=[arguments.file], header=header)

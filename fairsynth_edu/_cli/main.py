@@ -21,7 +21,7 @@ from typing import Any
 
 import fairsynth_edu
 
-# %% ../../nbs/source/cli/00_main.ipynb #5afe9526
+# %% ../../nbs/source/cli/00_main.ipynb #a91442ed
 def count(word: str) -> int:
     """A flag's value that must be a whole number, 0 or more."""
     if not re.fullmatch(r"\d+([,_]\d{3})*", word):
@@ -75,6 +75,7 @@ def synthesize_flags(parser: argparse.ArgumentParser) -> None:
     add("--fairness-weight", type=float, metavar="W", help="0 keeps the bias; 1 (default) ends it")
     add("--min-ratio", type=float, metavar="R", help="instead: the parity ratio to reach")
     add("--admissible", metavar="COLUMN", help="ask for parity within these columns", **SEVERAL)
+    add("--sample-weight", metavar="COLUMN", help="survey weights; the result has no such column")
     rule = "a value held by fewer rows is not reproduced (default: 5)"
     add("--min-value-count", help=rule, **COUNT)
     add("--max-epochs", help="a limit on training (default: 100)", **COUNT)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-# %% ../../nbs/source/fairness/00_losses.ipynb #d08096ae
+# %% ../../nbs/source/fairness/00_losses.ipynb #bd5c866b
 @dataclass
 class Cells:
     """Rows that stand for the generator's output. Within a cell they weigh the same."""
@@ -21,6 +21,7 @@ class Cells:
     share: Tensor  # (cells,), adding up to 1
     stratum: Tensor  # (cells,)
     views: list[Tensor]  # each (cells,): one way of merging cells into groups to compare
+    nats: float = 1.0  # the unit of the accuracy loss
 
     def means(self, values: Tensor) -> Tensor:
         """(cells, k) from (rows, k)."""
@@ -62,7 +63,7 @@ def score_parity_gap(cells: Cells, probabilities: Tensor) -> Tensor:
         cells, histograms / probabilities.shape[1]
     )
 
-# %% ../../nbs/source/fairness/00_losses.ipynb #35729376
+# %% ../../nbs/source/fairness/00_losses.ipynb #b81d599a
 STIFF = 4000.0
 
 
@@ -71,7 +72,7 @@ def accuracy_loss(cells: Cells, logits: Tensor) -> Tensor:
     before, after = cells.logits.log_softmax(1), logits.log_softmax(1)
     kl = cells.share @ cells.means(before.exp() * (before - after)).sum(1)
     was, now = (cells.merged(cells.means(x.exp()), cells.stratum) for x in (before, after))
-    return kl + STIFF * cells.distance(was, now)
+    return kl / cells.nats + STIFF * cells.distance(was, now)
 
 # %% ../../nbs/source/fairness/00_losses.ipynb #988aacc5
 def adjusted(logits: Tensor, cell: Tensor, offsets: Tensor) -> Tensor:

@@ -55,7 +55,7 @@ def align(
         for place in range(len(tables))
     ]
 
-# %% ../../nbs/source/table/07_alignment.ipynb #f5d30dd5
+# %% ../../nbs/source/table/07_alignment.ipynb #7dbd0967
 @np.errstate(over="ignore", invalid="ignore")
 def comparable(numbers: Floats, original: Floats) -> Floats:
     """The numbers, without the digits that say nothing about whether two are the same."""
@@ -63,7 +63,12 @@ def comparable(numbers: Floats, original: Floats) -> Floats:
     if len(values) > 1:
         precision = find_precision(values)
         finest = 10.0 ** -precision[1] if precision else 1e-5 * values[-1] - 1e-5 * values[0]
-        if not np.spacing(np.float32(np.abs(values).max())) <= finest:
+        some = values[:: len(values) // 1000 + 1]
+        short = some.astype(np.float32)
+        was_float32 = (some % 1).any() and (
+            (short == some) | (short.astype(str).astype(float) == some)
+        ).all()
+        if not was_float32 and not np.spacing(np.float32(np.abs(values).max())) <= finest:
             return np.asarray(
                 (100 * (numbers / finest)).round() + 0
             )  # adding 0 turns -0.0 into 0.0

@@ -47,7 +47,7 @@ def read_amount(text: str, decimal: str) -> tuple[str, str] | None:
     number += f".{part['part']}".rstrip("0").rstrip(".") + part["power"]
     return ("-" if signs in ("-", "()") else "") + number, part["before"] + part["after"].strip()
 
-# %% ../../nbs/source/table/02_amounts.ipynb #3cd8972e
+# %% ../../nbs/source/table/02_amounts.ipynb #afa1a5f2
 MOST_WORDS = 10  # with more different words than this, the numbers among them are labels too
 
 
@@ -101,7 +101,8 @@ def two_way_amount(readings: dict[str, Reading]) -> str | None:
     if len(readings) < 2 or readings["."].unit in ("$", "£"):
         return None
     point, comma = readings["."].numbers, readings[","].numbers
-    return next((text for text in point | comma if point.get(text) != comma.get(text)), None)
+    differing = [text for text in point | comma if point.get(text) != comma.get(text)]
+    return max(differing, key=lambda text: text in point and text in comma, default=None)
 
 # %% ../../nbs/source/table/02_amounts.ipynb #da357dd5
 Precision = tuple[int, int, int]  # a value is (offset + a multiple of step) / 10**decimals

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['DAYS', 'CLOCKS', 'STAMPS', 'TIMED', 'DATE_LIKE', 'Times', 'UNITS', 'DAY', 'OFFSET', 'date_formats', 'first_year',
-           'from_year', 'to_ticks', 'to_times', 'read_dates', 'write_dates']
+           'from_year', 'to_ticks', 'to_times', 'as_times', 'first_tick', 'read_dates', 'write_dates']
 
-# %% ../../nbs/source/table/03_dates.ipynb #ef2ea619
+# %% ../../nbs/source/table/03_dates.ipynb #e1ddaa61
 import re
 from collections.abc import Sequence
 
@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .labels import Codes, label_of
+from .labels import Codes, Floats, label_of
 
 # %% ../../nbs/source/table/03_dates.ipynb #e61e8ea5
 DAYS = [
@@ -66,7 +66,7 @@ def from_year(dates: pd.Series, first: int) -> pd.Series:
     years, century = dates.dt.year, pd.DateOffset(years=100)
     return dates.mask(years >= first + 100, dates - century).mask(years < first, dates + century)
 
-# %% ../../nbs/source/table/03_dates.ipynb #cea50ee0
+# %% ../../nbs/source/table/03_dates.ipynb #7dc839a2
 Times = NDArray[np.datetime64]
 UNITS = ("M", "ME", "B", "D", "s", "us")
 DAY = np.timedelta64(1, "D")
@@ -88,6 +88,19 @@ def to_times(ticks: Codes, unit: str) -> Times:
     if unit == "B":
         return to_times(ticks // 5 * 7 + ticks % 5 - 3, "D")
     return ticks.astype(f"M8[{unit}]").astype("M8[us]")
+
+
+def as_times(numbers: Floats, unit: str) -> Times:
+    """Like `to_times`, where NaN is a blank."""
+    times = to_times(np.nan_to_num(numbers).round().astype(np.int64), unit)
+    return np.where(np.isnan(numbers), np.datetime64("NaT", "us"), times)
+
+
+def first_tick(times: Times, unit: str) -> Floats:
+    """The earliest step that is not before each time; NaN for a blank."""
+    blank = np.isnat(times)
+    ticks = to_ticks(np.where(blank, np.datetime64(0, "us"), times), unit)
+    return np.where(blank, np.nan, ticks + (to_times(ticks, unit) < times))
 
 # %% ../../nbs/source/table/03_dates.ipynb #e437428c
 OFFSET = r"(?<=\d)[-+]\d\d:?\d\d$"

@@ -138,7 +138,7 @@ def check_columns(table: pd.DataFrame, names: object, argument: str) -> list[Has
     several = list(names) if isinstance(names, list | tuple | pd.Index) else [names]
     return list(dict.fromkeys(check_column(table, name, argument) for name in several))
 
-# %% ../../nbs/source/table/00_errors.ipynb #8f928421
+# %% ../../nbs/source/table/00_errors.ipynb #ae1b5b72
 def check_count(value: object, argument: str, least: int = 0) -> int:
     """Require a whole number."""
     if isinstance(value, bool) or not isinstance(value, Integral):
@@ -165,4 +165,6 @@ def make_rng(random_state: object) -> np.random.Generator:
     """A local generator, so that the caller's global seeds stay as they are."""
     if random_state is None:
         return np.random.default_rng()
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        return np.random.default_rng(int(2**53 * random_state.random()))
     return np.random.default_rng(check_count(random_state, "random_state"))

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['ID_WORDS', 'NUMBERING_WORDS', 'CODE_WORDS', 'CODED_THINGS', 'AMOUNT_WORDS', 'PEOPLE', 'ROUND_FIGURES', 'KINDS',
-           'LEAST_COUNT', 'word_set', 'words_in', 'names_an_amount', 'names_people', 'is_heaped', 'is_all_round',
-           'looks_like_codes', 'looks_like_id', 'ColumnType', 'type_of_wholes', 'type_of_labels', 'doubt_about',
-           'type_of_tally', 'type_column', 'check_column_types', 'type_table', 'scale_of', 'numbers_of']
+           'LEAST_COUNT', 'word_set', 'words_in', 'names_an_amount', 'names_people', 'holds_names', 'is_heaped',
+           'is_all_round', 'looks_like_codes', 'looks_like_id', 'ColumnType', 'type_of_wholes', 'type_of_labels',
+           'doubt_about', 'is_personal', 'type_of_tally', 'type_column', 'check_column_types', 'type_table', 'scale_of',
+           'numbers_of']
 
 # %% ../../nbs/source/table/05_kinds.ipynb #f1763abf
 import re
@@ -30,7 +31,7 @@ from fairsynth_edu._table.errors import (
 from .labels import Floats, plain_values, tally_of
 from .notation import CALENDAR_FORMS, DATE_FORMS, Notation, find_notations
 
-# %% ../../nbs/source/table/05_kinds.ipynb #65d7da53
+# %% ../../nbs/source/table/05_kinds.ipynb #7e75052a
 def word_set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
@@ -44,8 +45,10 @@ AMOUNT_WORDS = word_set(
     "months pay price rent revenue salary score time total value wage weight years"
 )
 PEOPLE = word_set(
-    "account applicant client customer employee household member participant patient person "
-    "respondent student subject user"
+    "account advisor agent applicant author borrower candidate child client contact cust customer "
+    "doctor driver emp employee father household interviewer manager member mother nurse officer "
+    "owner parent participant patient person physician recruiter respondent reviewer spouse staff "
+    "student subject supervisor teacher user worker"
 )
 
 
@@ -62,10 +65,22 @@ def names_an_amount(words: list[str]) -> bool:
 def names_people(words: list[str]) -> bool:
     """Whether the name promises people's own names or numbers, which may repeat."""
     *whose, what = words
+    if joined := re.fullmatch(rf"({'|'.join(sorted(PEOPLE))})(id|name|no|nr|number)", what):
+        whose, what = [joined[1]], joined[2]
     if what in ("name", "id", "uid", "key", *NUMBERING_WORDS) and whose and whose[-1] in PEOPLE:
+        return True
+    if what == "name" and whose[-1:] in (["first"], ["last"], ["full"], ["given"], ["family"]):
         return True
     personal = r"(first|last|full|given|family|sur)?name|email|ssn|(cell|tele)?phone(number)?"
     return re.fullmatch(personal, "".join(words)) is not None
+
+
+def holds_names(words: list[str], values: pd.Series) -> bool:
+    """Whether a column that is named for a person, such as Manager, holds people's full names."""
+    texts = [re.split(r",? ", value) for value in values[:100] if isinstance(value, str)]
+    full = sum(2 <= len(parts) <= 4 and all(p[:1].isupper() for p in parts) for parts in texts)
+    about_people = words[-1] in (*PEOPLE, "by") or names_people(words)
+    return about_people and full > max(0.8 * len(values[:100]), 2)
 
 # %% ../../nbs/source/table/05_kinds.ipynb #edde17fd
 ROUND_FIGURES = [[m * 10**power for m in (5, 10) for power in range(9)], [3, 6, 12]]  # also months
@@ -127,7 +142,7 @@ def looks_like_id(words: list[str], values: Floats, counts: Floats, least: int) 
     unique = len(values) == counts.sum()
     return named or words[-1] in NUMBERING_WORDS or bool(unique and (crowded or long))
 
-# %% ../../nbs/source/table/05_kinds.ipynb #56860c73
+# %% ../../nbs/source/table/05_kinds.ipynb #0858d9b4
 KINDS = ("category", "number", "date", "identifier")
 LEAST_COUNT = 5  # a value that fewer rows hold is rare
 
@@ -188,6 +203,15 @@ def doubt_about(values: pd.Series, first: Notation, second: Notation) -> InputWa
     )
 
 
+def is_personal(tally: pd.Series) -> bool:
+    """Whether the column names people, even if each of them has many rows."""
+    words, many = words_in(tally.name), len(tally) > 10
+    unknown_id = words[-1] in ID_WORDS and CODED_THINGS.isdisjoint(words) and "type" not in words
+    thinly_spread = len(tally) > max(50, tally.sum() / 20)
+    found = (many and names_people(words)) or (unknown_id and thinly_spread)
+    return found or holds_names(words, pd.Series(tally.index))
+
+
 def type_of_tally(tally: pd.Series, least: int, asked: str | None) -> ColumnType:
     """Judge a column by its tally, unless the user has `asked` for a kind."""
     name, counts = tally.name, tally.to_numpy(float)
@@ -198,7 +222,7 @@ def type_of_tally(tally: pd.Series, least: int, asked: str | None) -> ColumnType
         return ColumnType(asked, chosen, exact=True)
     if not asked and len(tally) == 1:
         return ColumnType("constant", "It has one value.")
-    if not asked and len(tally) > 10 and names_people(words_in(name)):
+    if not asked and is_personal(tally):
         return ColumnType("identifier", "Its name says that it tells people apart.")
     notations = find_notations(values, digits_as_dates=asked in (None, "date"))
     numbers = notations[0].read(values) if notations else np.full(len(values), np.nan)
@@ -230,11 +254,10 @@ def type_of_tally(tally: pd.Series, least: int, asked: str | None) -> ColumnType
 def type_column(cells: pd.Series, asked: str | None = None, least: int = LEAST_COUNT) -> ColumnType:
     """What a column holds. The category dtype is believed, unless its values identify rows."""
     tally, _ = tally_of(cells)
-    if not asked and isinstance(cells.dtype, pd.CategoricalDtype) and len(tally):
-        personal = len(tally) > 10 and names_people(words_in(tally.name))
-        if not (personal or len(tally) > 0.5 * tally.sum() or tally.max() < least):
-            found = type_of_tally(tally, least, "category")
-            return replace(found, reason="It has the category dtype.")
+    declared = not asked and isinstance(cells.dtype, pd.CategoricalDtype) and len(tally)
+    if declared and not (is_personal(tally) or len(tally) > tally.sum() / 2 or tally.max() < least):
+        found = type_of_tally(tally, least, "category")
+        return replace(found, reason="It has the category dtype.")
     return type_of_tally(tally, least, asked)
 
 # %% ../../nbs/source/table/05_kinds.ipynb #1edee461
