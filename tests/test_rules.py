@@ -114,6 +114,35 @@ def test_columns_that_follow_from_the_outcome_are_levelled_with_it(payroll):
         model.retune(admissible="band")
 
 
+@pytest.mark.parametrize("total", ["rate + hours", "rate * hours"])
+def test_the_parts_of_a_target_stay_in_range_and_still_make_it_up(total):
+    rng = np.random.default_rng(6)
+    parts = pd.DataFrame(
+        {"rate": rng.integers(10, 40, N) + np.arange(N) % 2 * 12, "hours": rng.integers(5, 80, N)}
+    )
+    with pytest.warns(UserWarning, match="'hours' is worked out from the target"):
+        real, _, new = fitted(dict(parts.items()) | {"pay": parts.eval(total)}, "pay", max_epochs=5)
+    assert new["hours"].between(5, 79).all() and (new["pay"] == new.eval(total)).all()
+    before, after = (np.ptp(rows.groupby("sex")["pay"].mean()) for rows in (real, new))
+    assert after < 0.3 * before
+
+
+def test_a_column_that_decides_the_target_follows_it_or_is_warned_of():
+    rng = np.random.default_rng(7)
+    score = rng.normal(np.arange(N) % 2, 1).round(1)
+    status = np.where(score > 0.5, "approved", rng.choice(["denied", "withdrawn"], N))
+    _, _, new = fitted({"hired": score > 0.5, "status": status}, max_epochs=2)
+    assert (new["hired"] == (new["status"] == "approved")).all()
+    with pytest.warns(UserWarning, match="all but decide the target"):
+        fitted({"hired": score > 0.5, "score": score}, max_epochs=2)
+
+
+def test_a_number_for_each_label_stays_with_its_label():
+    grade = np.random.default_rng(8).geometric(0.25, N).clip(max=14)
+    _, _, new = fitted({"title": [f"grade {g}" for g in grade], "step": grade}, max_epochs=5)
+    assert (new["title"].str[6:].astype(int) == new["step"]).all()
+
+
 def test_a_second_copy_of_the_decision_never_contradicts_it():
     hired = np.random.default_rng(4).random(N) < np.tile([0.2, 0.6], N // 2)
     _, _, new = fitted({"hired": hired, "letter": np.where(hired, "offer", "regret")})
@@ -132,6 +161,7 @@ def people():
         "debt": debt,
     }
     columns |= {"ReviewedBy": rng.choice(names, N), "badge_id": rng.integers(500, 620, N)}
+    columns["sparse"] = np.r_[5e6, rng.integers(2000, 9000, 17), np.full(N - 18, np.nan)]
     columns["zip"] = np.r_[np.repeat([1810, 1886], 10), rng.integers(2200, 9000, N - 20)]
     return fitted(
         columns | {"mentor_name": rng.choice(names, N), "dept_id": rng.integers(1, 60, N)},
@@ -150,6 +180,7 @@ def test_people_are_replaced_however_often_they_repeat_unless_kept(people):
 def test_extreme_amounts_leave_no_trace_and_rare_codes_swell_no_common_one(people):
     _, _, new = people
     assert new["salary"].max() < 121_000 and new["debt"].min() > 39_000
+    assert new["sparse"].max() < 9000
     assert new["zip"].value_counts(normalize=True).iloc[0] < 0.03
 
 

@@ -104,7 +104,7 @@ def thin_pool(
     stratum = stratum.unique(return_inverse=True)[1]
     return Cells(pool.logits[rows, :k].double(), owner, share, stratum, views), numbers
 
-# %% ../../nbs/source/model/00_division.ipynb #29c48af1
+# %% ../../nbs/source/model/00_division.ipynb #46b9c30b
 CLOSE_ENOUGH = 0.95
 
 
@@ -135,6 +135,19 @@ def misses(
             f"{share:.0%} of the rows are in combinations of the admissible columns that hold only "
             "one group, so nothing was levelled there. Those columns may stand in for the group."
         )
+    plain = cells.logits.softmax(1)
+    errors, by_guessing = (
+        1 - cells.share @ cells.means(plain.amax(1, True)),
+        1 - (cells.share @ cells.means(plain)).max(),
+    )
+    if (
+        errors < 0.05 * by_guessing
+        and cells.share @ cells.means((probabilities - plain).abs()).sum(1) > 0.02
+    ):
+        yield InputWarning(
+            "The other columns all but decide the target, so levelled rows will contradict them. "
+            "If one of them records the same outcome, or follows from it, leave it out."
+        )
     rates, target = cells.means(probabilities), division.schema.columns[-1]
     if has_amount_model(target):
         above = rates.flip(1).cumsum(1).flip(1)
@@ -145,7 +158,7 @@ def misses(
     gaps = torch.stack([(cells.merged(rates, view) - overall).abs() for view in cells.views]).amax(
         0
     )
-    missed = (gaps > (1 - CLOSE_ENOUGH) * overall + 0.003).any(1) & at_parity
+    missed = (gaps > (1 - CLOSE_ENOUGH) * overall + 0.0005).any(1) & at_parity
     if cells.share[missed].sum() > 0.01 * (division.n_strata > 1):
         names = np.array(group_names(division))[
             (numbers // division.n_strata)[missed].unique().numpy()

@@ -22,7 +22,7 @@ from .._vae.generator import BATCH, Generator
 from .._vae.rules import Draft, joined, kept_by
 from .._vae.runtime import usual_torch
 
-# %% ../../nbs/source/model/01_sampling.ipynb #b985b69f
+# %% ../../nbs/source/model/01_sampling.ipynb #34b295b9
 def systematic(expected: Floats, rng: np.random.Generator) -> Codes:
     """Whole numbers with these expected values, whose running total is never off by one."""
     totals: Floats = np.r_[0, expected.cumsum()] + rng.random()
@@ -37,13 +37,14 @@ def draw_evenly(probabilities: Floats, cells: Codes, rng: np.random.Generator) -
     for _ in range((k - 1).bit_length()):
         middle, top = (low + high) // 2, ladder[rows, high]
         upper = (top - ladder[rows, middle]) / (top - ladder[rows, low] + 1e-300)
+        # By cell, then by the outcomes still open, then by probability.
         order = np.argsort(2 * (cells * k + low) + upper, kind="stable")
         chosen = np.empty(n, bool)
         chosen[order] = systematic(upper[order], rng) > 0
         low, high = np.where(chosen, middle, low), np.where(chosen, high, middle)
     return low
 
-# %% ../../nbs/source/model/01_sampling.ipynb #ab918638
+# %% ../../nbs/source/model/01_sampling.ipynb #2071e07c
 CELLS_AT_ONCE = 1_000_000  # in one finished batch, so that memory does not grow with `n`
 
 
@@ -74,6 +75,7 @@ class Sampler:
             plain = self.generator.outcome.logits(rows)
             tier = tiers.of(groups, plain)
             lawful = np.flatnonzero(kept_by(schema.rules, schema.columns, rows))
+            # Each tier takes its first rows, as many as it still lacks.
             lawful = lawful[np.argsort(tier[lawful].astype(np.int16), kind="stable")]
             turn = np.arange(len(lawful)) - np.searchsorted(tier[lawful], tier[lawful])
             taken = lawful[turn < missing[tier[lawful]]]

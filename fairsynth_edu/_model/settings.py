@@ -7,7 +7,7 @@ __all__ = ['LEAST_ROWS', 'MOST_ROWS', 'MOST_COLUMNS', 'MOST_GROUPS', 'MOST_OUTCO
            'check_size', 'check_groups', 'check_writable', 'require_variety', 'check_schema', 'take_weights',
            'check_sensitive', 'check_fairness', 'make_division', 'describe_columns', 'trade', 'notes_on']
 
-# %% ../../nbs/source/model/02_settings.ipynb #e6b1ca4d
+# %% ../../nbs/source/model/02_settings.ipynb #f8244c85
 import warnings
 from collections.abc import Collection, Hashable, Iterator, Mapping
 from typing import Any
@@ -33,6 +33,7 @@ from .._table.kinds import ColumnType
 from .._table.labels import Floats, is_countable, spelling_note, tally_of
 from .._table.roles import check_weights
 from .._vae.codes import Column
+from .._vae.rules import Anchor
 from .._vae.schema import Schema
 
 # %% ../../nbs/source/model/02_settings.ipynb #51c1efe5
@@ -228,7 +229,7 @@ def describe_columns(schema: Schema) -> pd.DataFrame:
         lines.append((column.name, column.kind, column.reason + when, column.hidden, names))
     return pd.DataFrame(lines, columns=["column", "kind", "reason", "rare_rows", "follows"])
 
-# %% ../../nbs/source/model/02_settings.ipynb #4844b51a
+# %% ../../nbs/source/model/02_settings.ipynb #00b00b12
 FEW_ROWS, SMALL_GROUP = 200, 30
 
 
@@ -260,6 +261,12 @@ def notes_on(table: pd.DataFrame, schema: Schema, least: int) -> Iterator[InputW
             f"{listed(made_up)}.",
             ["If that is wrong, set ", Option("column_types"), "."],
         )
+    for j, step in schema.late.items():
+        if isinstance(step, Anchor) and len(step.base.sources) > 1:
+            yield InputWarning(
+                f"{schema.columns[j].name!r} is worked out from the target and other columns, so "
+                "it takes up the whole change that levelling makes. Leave it out if it should not."
+            )
     for j in schema.places:
         column = schema.columns[j]
         central = j <= n_sensitive or j == len(schema.columns) - 1

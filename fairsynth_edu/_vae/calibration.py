@@ -72,7 +72,7 @@ def linked(logits: Tensor, codes: Tensor, links: dict[int, Tensor]) -> Tensor:
         logits += table.index_select(0, codes[:, i])
     return logits
 
-# %% ../../nbs/source/vae/08_calibration.ipynb #1b7f7299
+# %% ../../nbs/source/vae/08_calibration.ipynb #38de42bb
 def match_shares(logits: Tensor, wanted: Tensor, weights: Tensor | None = None) -> Tensor:
     """The shift of the logits (rows, codes) that gives each code its wanted share."""
     probabilities, factor = logits.softmax(1) + 1e-20, torch.ones_like(wanted)
@@ -86,7 +86,7 @@ def match_shares(logits: Tensor, wanted: Tensor, weights: Tensor | None = None) 
 def draw(logits: Tensor, rng: np.random.Generator) -> Tensor:
     """One code for each row of logits."""
     height = 1 - torch.from_numpy(rng.random(len(logits), np.float32))
-    odds = logits.clamp(-80, 80).exp_()  # float32 holds these, and they need not add up to 1
+    odds = (logits - logits.amax(1, keepdim=True)).clamp_(min=-80).exp_()  # in proportion
     if logits.shape[1] < FEW_CODES:  # the same draw, along the long side, which vectorises
         ladder = odds.T.contiguous().cumsum_(0)
         return (height * ladder[-1] - ladder).sign_().clamp_(min=0).sum(0).long()

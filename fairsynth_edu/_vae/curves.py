@@ -86,12 +86,12 @@ class Curve:
         inside = self.values[0] <= number <= self.values[-1]
         return int(self.bins_of(np.array([number]))[0]) if inside else None
 
-# %% ../../nbs/source/vae/00_curves.ipynb #f82f0a12
+# %% ../../nbs/source/vae/00_curves.ipynb #ced893f1
 def fenced(numbers: Floats, least: int) -> Floats:
     """The numbers, with the outermost pulled in, so that no single one shapes the curve."""
-    if least < 2 or len(numbers) < 4 * least:
+    if least < 2 or len(numbers) < 4:
         return numbers
-    ordered = np.sort(numbers)
+    ordered, least = np.sort(numbers), min(least, len(numbers) // 4)
     near, far = ordered[[least - 1, -least]], ordered[[2 * least - 1, -2 * least]]
     with np.errstate(over="ignore"):
         low, high = near + 2 * (near - far)

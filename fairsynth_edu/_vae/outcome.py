@@ -23,7 +23,6 @@ from .curves import nearest
 from .rules import Draft
 from .schema import Schema
 from fairsynth_edu._vae.scores import (
-    SHORT_TABLE,
     Cases,
     Inputs,
     Score,
@@ -125,7 +124,7 @@ def set_group_effects(
         score.effects[:n_groups] += step
         scores = scores + step[groups]
 
-# %% ../../nbs/source/vae/10_outcome.ipynb #fbd39870
+# %% ../../nbs/source/vae/10_outcome.ipynb #c3a98bea
 FEW_VALUES, MOST_OUTCOME_ROWS = 7, 300_000  # so few values of an amount are treated as classes
 
 
@@ -150,7 +149,7 @@ def fit_outcome(
     n_bins = target.n_bins if has_amount_model(target) else 1
     kinds, n_kinds = (rows.codes[-1] - n_bins + 1).clip(min=0), len(target.counts) - n_bins + 1
     outcome = Outcome(inputs, [], None, np.zeros(0), np.zeros(0), np.zeros(len(target.counts)))
-    most_trees, losses = (30 if len(rows) < SHORT_TABLE else 80), []
+    most_trees, losses = (int(np.clip(len(rows) / 80, 30, 80))), []
 
     def fit(some: Cases, n_trees: int) -> tuple[Score, Floats]:
         score, left_out = fit_score(inputs, some, n_trees, rng)

@@ -109,7 +109,7 @@ def relax_rules(rules: list[Rule], columns: Sequence[Column], trial: Draft) -> N
         names = listed(repr(columns[j].name) for j in rules.pop().terms.sources)
         warnings.warn(InputWarning(f"The rule between {names} is kept only roughly."), stacklevel=2)
 
-# %% ../../nbs/source/vae/03_rules.ipynb #5a29757a
+# %% ../../nbs/source/vae/03_rules.ipynb #25784117
 @dataclass
 class Anchor:
     """A column that is a sum of others plus a remainder, which the network draws."""
@@ -144,6 +144,20 @@ class Anchor:
             numbers = curve.rounded(numbers)
             rows.numbers[self.place] = np.where(free, numbers, column.numbers(kept, rng))
             rows.codes[self.place] = np.where(free, curve.bins_of(numbers), kept)
+
+    def settle_target(self, columns: Sequence[Column], rows: Draft) -> None:
+        """Keep a part of the target within its real range, and mend the target to match."""
+        part, target = columns[self.place].curve, columns[-1].curve
+        gaps = self.remainder.curve
+        if not (part and target and gaps) or columns[-1].calendar_unit:
+            return
+        rows.numbers[self.place] = rows.numbers[self.place].clip(*part.values[[0, -1]])
+        own = logarithm(rows.numbers[self.place]) if self.base.log else rows.numbers[self.place]
+        left = np.nan_to_num(own - self.base.of(columns, rows, blank=np.nan))
+        weight = self.base.weights[self.base.sources.index(len(columns) - 1)]
+        move = (left - left.clip(*gaps.values[[0, -1]])) / weight
+        moved = rows.numbers[-1] * np.exp(move) if self.base.log else rows.numbers[-1] + move
+        rows.numbers[-1] = target.rounded(moved)
 
 # %% ../../nbs/source/vae/03_rules.ipynb #a5c730cd
 EXACT = 0.9995  # a regression that explains this much is an identity, up to rounding
@@ -190,7 +204,7 @@ def candidates(
             if (own - means[codes]).var() < 0.05 * own.var() and 5 * size < len(own):
                 yield Sum([], np.zeros(0), label=label), False
 
-# %% ../../nbs/source/vae/03_rules.ipynb #0cf29aa4
+# %% ../../nbs/source/vae/03_rules.ipynb #abe0b8a7
 LEAST_GAIN = 2.3  # in nats: ten times narrower
 SPIKE = 0.03
 
@@ -217,7 +231,8 @@ def anchored(
     column, codes = columns[j], rows.codes[j]
     ordinary = np.arange(len(column.counts)) < column.n_bins if exact else ~spikes_of(column)
     free = ordinary[codes]
-    if free.sum() < max(4 * least, 30):
+    seen_exactly = len(np.unique(rows.numbers[j][free])) <= column.n_bins  # a bin for each value
+    if free.sum() < max(4 * least, 30) or (seen_exactly and not exact):
         return None
     amounts = amounts_of(columns, rows, j)[free]
     if not base.sources:

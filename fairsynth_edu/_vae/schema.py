@@ -20,7 +20,7 @@ from .encoding import MOST_LEVELS, encode_column
 from .followers import Follower, find_followers, fit_follower
 from .rules import Anchor, Draft, Rule, find_rules
 
-# %% ../../nbs/source/vae/05_schema.ipynb #a4029798
+# %% ../../nbs/source/vae/05_schema.ipynb #d63d9018
 @dataclass
 class Schema:
     """What the codes of a whole table stand for."""
@@ -63,8 +63,10 @@ class Schema:
     def finish(self, rows: Draft, outcome: Codes, rng: np.random.Generator) -> None:
         """Write in the target, and the columns that follow from it."""
         rows.codes[-1], rows.numbers[-1] = outcome, self.columns[-1].numbers(outcome, rng)
-        for step in self.late.values():
+        for place, step in enumerate(self.late.values()):
             step.fill(self.columns, rows, rng)
+            if place == 0 and isinstance(step, Anchor):
+                step.settle_target(self.columns, rows)
 
     def decode(self, rows: Draft, rng: np.random.Generator, start: int = 0) -> pd.DataFrame:
         """Rows in the original's columns, order and dtypes, numbered from `start`."""

@@ -185,8 +185,8 @@ class Cases:
                 break
         return found
 
-# %% ../../nbs/source/vae/09_scores.ipynb #30228961
-RIDGES, SHORT_TABLE = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3), 3000
+# %% ../../nbs/source/vae/09_scores.ipynb #6981bef1
+RIDGES, SHORT_TABLE = (100.0, 30.0, 10.0, 3.0, 1.0, 0.3), 8000
 
 
 def evenly(penalty: float, cases: Cases) -> Floats:
