@@ -66,7 +66,7 @@ def measure(table: pd.DataFrame, roles: dict[str, Any], rule: str | None, seed: 
     copy = FairVAE(fairness_weight=0, random_state=seed, **own).fit(train).sample(20_000)
     report = audit(train, copy[: len(train)], holdout=holdout, **roles)
     figures = report.fidelity.set_index("metric")["value"][["bivariate", "detection_auc"]]
-    broken = copy.eval(rule).mean() if rule else np.nan
+    broken = len(copy.query(rule)) / len(copy) if rule else np.nan
     return {**figures, "broken": broken, **score_outcome(train, holdout, copy, **roles)}
 
 
