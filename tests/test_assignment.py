@@ -164,6 +164,22 @@ def test_the_audit_finds_all_that_was_planted(monkeypatch):
     assert (row["score"], row["out_of"], row["status"]) == ("20", "20", "marked")
 
 
+def test_a_released_assignment_is_graded_and_issued_again_alike():
+    """Release 55854fd wrote the archive. Its one hand-in has a wrong ratio, and the rest right."""
+    shutil.unpack_archive(Path(__file__).parent / "assignments" / "55854fd.zip")
+    Path("assignment").rename("out")
+    before = all_files()
+    shutil.rmtree("out/students/s1")
+    assert issue("class.csv", Path("out")) == {"s1": True}
+    tables = [path for path in before if path.suffix == ".csv"]
+    assert len(tables) == 6 and all(path.read_bytes() == before[path] for path in tables)
+    assert main(["grade", "out"]) == 0
+    assert pd.read_csv("out/grades.csv")[["score", "status"]].to_numpy().tolist() == [
+        [17, "marked"]
+    ]
+    assert "about half as often" in Path("out/written.html").read_text("utf-8")
+
+
 def test_cases_differ_and_are_what_the_questions_say():
     cases = [make_case(seed) for seed in range(12)]
     for tables, key in cases:

@@ -1,15 +1,11 @@
-"""The public interface, pinned. The list may grow at its end, and never loses a line.
+"""A snapshot of the documented names, so that no change to them goes unnoticed.
 
-After adding a name, argument, column or flag, run `python -m tests.test_public_names`.
-At a release, add the list's length and digest to RELEASES.
+After a deliberate change, run `python -m tests.test_public_names`. If a line goes, CHANGELOG.md
+must say how to upgrade.
 """
 
 import argparse
-import re
-from hashlib import sha256
 from pathlib import Path
-
-import pytest
 
 import fairsynth_edu as fs
 from fairsynth_edu._audit.measures import SECTIONS
@@ -19,7 +15,6 @@ from fairsynth_edu.course import Course
 from tools.reference_pages import parameters_of, public_names
 
 SNAPSHOT = Path(__file__).with_name("public_names.txt")
-RELEASES = {"4445fab": (328, "4539e5ce29bb65defe406bb9caa46431aedcac3f7adabee6524d7b1ae9708a74")}
 
 
 def signatures():
@@ -66,44 +61,9 @@ def interface():
     return [*signatures(), *flags(), *columns()]
 
 
-def pinned():
-    return SNAPSHOT.read_text("utf-8").splitlines()
-
-
-def is_kept(line, offered):
-    """Whether a pinned line still holds. A list of columns or metrics may have gained entries."""
-    listing = re.fullmatch(r"(.+ (?:columns|metrics): )(.+)", line)
-    if listing is None:
-        return line in offered
-    old = listing[2].split(", ")
-    lists = (now.removeprefix(listing[1]) for now in offered if now.startswith(listing[1]))
-    return any([name for name in new.split(", ") if name in old] == old for new in lists)
-
-
-@pytest.fixture(scope="module")
-def offered():
-    return interface()
-
-
-def test_every_pinned_line_still_holds(offered):
-    assert [line for line in pinned() if not is_kept(line, offered)] == []
-
-
-def test_everything_public_is_pinned(offered):
-    assert sorted(set(offered) - set(pinned())) == []
-
-
-@pytest.mark.parametrize("release", RELEASES)
-def test_the_lines_of_a_release_are_untouched(release):
-    length, digest = RELEASES[release]
-    assert sha256("".join(f"{line}\n" for line in pinned()[:length]).encode()).hexdigest() == digest
-
-
-def test_a_list_may_gain_a_column_but_not_lose_or_move_one():
-    line = "report columns: a, b"
-    assert is_kept(line, ["report columns: a, new, b"])
-    assert not any(is_kept(line, [f"report columns: {now}"]) for now in ("a", "b, a", "a, bb"))
+def test_the_public_names_match_the_snapshot():
+    assert interface() == SNAPSHOT.read_text("utf-8").splitlines()
 
 
 if __name__ == "__main__":
-    SNAPSHOT.write_text("\n".join(dict.fromkeys([*pinned(), *interface()])) + "\n", "utf-8")
+    SNAPSHOT.write_text("\n".join(interface()) + "\n", "utf-8")

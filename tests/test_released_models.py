@@ -1,7 +1,7 @@
 """Models saved by a release still load, sample and retune.
 
-Release 4445fab wrote every file in models/format_1: each model, 1,000 of its rows, and in
-expected.json what it said of itself. Never write them again; a new format gets a new folder.
+Release 4445fab wrote models/format_1, 045fadf format_2, and 55854fd format_3: each model, some of
+its rows, and in expected.json what it said of itself. Never write them again.
 Between them they hold every kind of column, notation, dtype, penalty and setting.
 """
 
@@ -16,7 +16,11 @@ from scipy.stats import ks_2samp
 from fairsynth_edu import FairVAE
 
 FOLDER = Path(__file__).parent / "models" / "format_1"
-EXPECTED = json.loads((FOLDER / "expected.json").read_text("utf-8"))
+EXPECTED = {
+    name: expected | {"folder": file.parent}
+    for file in sorted(FOLDER.parent.glob("*/expected.json"))
+    for name, expected in json.loads(file.read_text("utf-8")).items()
+}
 
 
 @pytest.fixture(scope="module", params=EXPECTED)
@@ -26,7 +30,7 @@ def name(request):
 
 @pytest.fixture(scope="module")
 def model(name):
-    return FairVAE.load(FOLDER / f"{name}.zip")
+    return FairVAE.load(EXPECTED[name]["folder"] / f"{name}.zip")
 
 
 def as_text(source):
@@ -54,7 +58,8 @@ def test_it_draws_rows_like_the_releases_even_after_saving_again(name, model, tm
     dtypes = [str(dtype).replace("object", "str") for dtype in sample.dtypes]  # as in pandas 2
     assert dtypes == [dtype.replace("object", "str") for dtype in EXPECTED[name]["dtypes"]]
 
-    old, new = as_text(FOLDER / f"{name}.csv.gz"), as_text(io.StringIO(sample.to_csv(index=False)))
+    old = as_text(EXPECTED[name]["folder"] / f"{name}.csv.gz")
+    new = as_text(io.StringIO(sample.to_csv(index=False)))
     assert list(old) == list(new)
     both = pd.concat([old, new]).loc[:, (model.columns_["kind"] != "identifier").to_numpy()]
     ranks = both.apply(ranked)
@@ -105,6 +110,14 @@ def test_format_2_keeps_its_rules_its_followers_and_its_bias():
     assert fair["at"].dt.hour.between(9, 14).all() and fair["log"].corr(fair["pay"]) > 0.98
     gaps = [rows.groupby("sex")["pay"].mean().diff().iloc[-1] for rows in (fair, plain)]
     assert gaps == pytest.approx([0, 9000], abs=900)
+
+
+def test_format_3_keeps_its_rules_and_its_derived_column():
+    rows = FairVAE.load(FOLDER.with_name("format_3") / "rules.zip").sample(4000, random_state=1)
+    assert (rows["total"] == rows["base"] + rows["bonus"]).all()
+    assert (rows["start"] <= rows["end"]).all()
+    assert (rows.groupby("town")["county"].nunique() == 1).all()
+    assert rows["log_wage"].corr(rows["wage"], method="spearman") > 0.98
 
 
 def test_format_3_keeps_its_account_and_its_blind_aim():

@@ -295,12 +295,12 @@ def plot_tradeoff(sweep: pd.DataFrame) -> Figure:
     >>> figure = plot_tradeoff(tradeoff(model, table, holdout=holdout, weights=[0, 1]))
     """
     needed = ["method", "fairness_weight", "model_ratio", "accuracy", "table_ratio", "bivariate"]
+    needed += ["criterion", "inputs"]
     sweep = check_table(sweep, "sweep")
     if lacking := [name for name in needed if name not in sweep]:
         raise InputError(f"sweep lacks {listed(lacking)}. Give it what tradeoff() returned.")
     figure, (table, model) = new_figure(1, 2, size=(9, 4.4))
-    first = sweep.iloc[0]  # a sweep of the first release has neither of these columns
-    criterion, inputs = first.get("criterion", PARITY), first.get("inputs", WITH)
+    criterion, inputs = sweep[["criterion", "inputs"]].iloc[0]
     x, label = "model_ratio", "Parity ratio of its decisions"
     if criterion in ERROR_GAPS:
         x, label = f"{criterion}_difference", f"Widest gap in its {ERROR_GAPS[criterion]}"
