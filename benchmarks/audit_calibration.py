@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 
 from fairsynth_edu import audit, load_dataset, make_biased_table, read_table
@@ -22,7 +22,7 @@ from fairsynth_edu._audit.adjusted import regress
 from fairsynth_edu._audit.averages import mean_interval
 from fairsynth_edu._audit.changes import adjusted_gap_changed
 from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.intervals import Rates, Z, auc_interval, count_rates, gap_intervals
+from fairsynth_edu._audit.intervals import Rates, auc_interval, count_rates, gap_intervals
 from fairsynth_edu._audit.measures import Measures
 from fairsynth_edu._audit.subgroups import find_subgroups
 from fairsynth_edu._audit.verdicts import judge
@@ -97,7 +97,7 @@ def coverage_by_person(people: int, rng: np.random.Generator) -> pd.DataFrame:
             _, *auc = auc_interval(hit, noise + hit, ones, ids)
             rows = replace(blank, outcome=hit, amount=pay, weights=ones, person=ids)
             _, *mean = mean_interval(latent, ones, rows.units)
-            gap, error = regress(rows, group, np.array([1]), 0, [pd.Series(control)])[1]
+            gap = regress(rows, group, np.array([1]), 0, [pd.Series(control)])[1]
             limit = truth[0] / truth[1]
             covered = {
                 "rate": np.mean((low <= truth) & (truth <= high)),
@@ -105,11 +105,35 @@ def coverage_by_person(people: int, rng: np.random.Generator) -> pd.DataFrame:
                 "ratio": ratio[0] <= limit <= ratio[1],
                 "auc": auc[0] <= ndtr(0.5**0.5) <= auc[1],
                 "mean": mean[0] <= 0 <= mean[1],
-                "adjusted": abs(gap - 0.3) <= Z * error,
+                "adjusted": abs(gap.value - 0.3) <= gap.reach,
                 "wrongly outside": judge([rates], [None], "ratio", limit)[2] == "outside",
             }
             lines.append({"people": people, "by": unit} | covered)
     return pd.DataFrame(lines).groupby(["people", "by"]).mean()
+
+
+def coverage_with_few(few: int, rng: np.random.Generator) -> dict[str, float]:
+    """Coverage where so few women share the men's job, or so few rows are true cases."""
+    table = pd.DataFrame({"woman": np.repeat([0, 1], [100, 60 + few])})
+    table["job"] = np.where(table.index < 100 + few, "driver", "clerk")
+    blank = prepare(table.assign(y=table.index % 2), target="y", sensitive="woman").original
+    woman, job, lines = table["woman"].to_numpy(), blank.columns["job"], []
+    truth = np.repeat([0.0, 1], [100, few])
+    for _ in range(1000):
+        noise, hit = rng.normal(size=len(table)), (rng.random(len(table)) < 0.3).astype(float)
+        versions = {
+            "pay": replace(blank, amount=noise),
+            "pay, women's twice as spread": replace(blank, amount=noise * (1 + woman)),
+            "yes or no": replace(blank, outcome=hit),
+        }
+        gaps = {name: regress(r, woman, np.array([1]), 0, [job])[1] for name, r in versions.items()}
+        covered = {name: abs(gap.value) <= gap.reach for name, gap in gaps.items()}
+        for auc in (0.7, 0.95):
+            score = noise[: len(truth)] + 2**0.5 * ndtri(auc) * truth
+            _, low, high = auc_interval(truth, score, np.ones(len(truth)))
+            covered[f"AUC of {auc}"] = low <= auc <= high
+        lines.append(covered)
+    return {str(name): share for name, share in pd.DataFrame(lines).mean().items()}
 
 
 def stories_changed(
@@ -183,7 +207,7 @@ def false_alarms(rows: int, tables: int) -> Counter[str]:
     return codes
 
 
-PARTS = ["intervals", "verdicts", "people", "adjusted", "subgroups", "findings"]
+PARTS = ["intervals", "verdicts", "people", "few", "adjusted", "subgroups", "findings"]
 
 
 def measure(part: str, houston: list[str]) -> None:
@@ -197,6 +221,9 @@ def measure(part: str, houston: list[str]) -> None:
     elif part == "people":
         print("Coverage with several rows for each person, in 1,000 draws each")
         print(pd.concat(coverage_by_person(people, rng) for people in (30, 300)).to_string())
+    elif part == "few":
+        print("Coverage where few people decide a figure, in 1,000 draws each")
+        print(pd.DataFrame({few: coverage_with_few(few, rng) for few in (3, 4, 8, 20)}))
     elif part == "adjusted":
         for name, share in fresh_rows(houston, rng):
             print(f"adjusted_gap_changed on fresh rows of {name}: {share:.1%}")

@@ -263,7 +263,9 @@ def test_no_finding_tells_the_outcome_of_each_of_a_few_people():
     rows = [(*cell, i < hired) for cell, hired in cells.items() for i in range(20)]
     table = pd.DataFrame(rows, columns=["sex", "race", "hired"])
     report = audit(table, target="hired", sensitive=["sex", "race"], min_group_size=10)
-    assert "withheld for F & A against 90.0%" in said(report, "gerrymandering", "original")
+    assert "0.0% for F & A against 90.0%" in said(report, "gerrymandering", "original")
+    (published,) = (f for f in report.to_dict()["findings"] if f["code"] == "gerrymandering")
+    assert "withheld" in published["message"] and " 0.0%" not in str(report)
 
 
 def test_tiny_groups_cannot_hide_a_sure_gap_between_large_ones():

@@ -42,7 +42,7 @@ def metric(section, name):
     ("arguments", "message"),
     [
         ({"original": WORDS}, "Say which value of 'hired'.*'no', 'yes'"),
-        ({"original": WORDS, "pos_label": "Yes"}, "pos_label='Yes' never occurs in 'hired'"),
+        ({"original": WORDS, "pos_label": "Yep"}, "pos_label='Yep' never occurs in 'hired'"),
         ({"original": WORDS, "synthetic": OTHER, "pos_label": "yes"}, "holds '0', '1', but"),
         ({"synthetic": OTHER.drop(columns="club").assign(extra=1)}, "lacks club and adds extra"),
         ({"synthetic": OTHER.drop(columns="sex")}, "also trained without it"),

@@ -285,8 +285,17 @@ def test_decisions_and_truth_may_use_different_words():
         audit_decisions(table, pos_label="approve", **options)
 
 
+def test_a_perfect_auc_of_two_cases_is_not_certain():
+    table = pd.DataFrame({"sex": ["F", "M"] * 100, "score": range(200)})
+    table["truth"] = table["score"] >= np.where(table["sex"] == "F", 196, 100)
+    parity = audit_decisions(table, score="score", target="truth", sensitive="sex").parity
+    assert parity["auc"].tolist() == [1, 1]
+    assert parity["auc_low"][0] < 0.7 < 0.9 < parity["auc_low"][1] < 1
+
+
 def test_scores_are_cut_above_the_median_and_two_percent_may_be_left_out():
     table = pd.DataFrame({"points": range(200), "race": ["c"] * 3 + ["a"] * 117 + ["b"] * 80})
     rates = audit_decisions(table, score="points", sensitive="race", min_group_size=0.02).parity
-    np.testing.assert_array_equal(rates["selected"], [20, 80, np.nan])  # three people are withheld
+    # Three people are withheld, and are left out of the median, which would tell where they stand.
+    np.testing.assert_array_equal(rates["selected"], [18, 80, np.nan])
     assert rates["compared"].tolist() == [True, True, False]

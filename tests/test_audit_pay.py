@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
+from scipy.stats import ttest_1samp
 from statsmodels.formula.api import wls
 
 from fairsynth_edu import audit
@@ -82,7 +83,7 @@ def test_gaps_and_intervals_equal_a_statsmodels_fit(staff, target, options):
     known = table.dropna()
     reference = options.get("reference", {"race": "b"})["race"]
     weights = known["w"] if "sample_weight" in options else np.ones(len(known))
-    errors = {"cov_type": "HC1"}
+    errors = {"cov_type": "HC2"}
     if "person" in options:
         errors = {"cov_type": "cluster", "cov_kwds": {"groups": known["id"]}}
     race = f"C(race, Treatment('{reference}'))"
@@ -92,9 +93,11 @@ def test_gaps_and_intervals_equal_a_statsmodels_fit(staff, target, options):
         fit = wls(f"{target} ~ {race} {controls}", known, weights=weights).fit(**errors)
         for group in set("abc") - {reference}:
             term = f"{race}[T.{group}]"
-            expected = [fit.params[term], *fit.conf_int().loc[term], 100 * fit.params[term] / base]
-            figures = ours.loc[(kind, group), ["value", "low", "high", "percent"]].tolist()
-            assert figures == pytest.approx(expected, rel=1e-7)
+            value, low, high, percent = ours.loc[(kind, group), ["value", "low", "high", "percent"]]
+            expected = [fit.params[term], 100 * fit.params[term] / base]
+            assert [value, percent] == pytest.approx(expected, rel=1e-7)
+            # With hundreds of people, Student's t is at most 4% wider than the normal.
+            assert 0.998 < (high - low) / np.ptp(fit.conf_int().loc[term]) < 1.04
 
 
 def test_groups_that_share_no_job_have_no_adjusted_gap(staff):
@@ -172,3 +175,28 @@ def test_the_finding_quotes_both_gaps(staff):
 def test_fresh_real_rows_seldom_tell_another_story():
     told = [stories(payroll(seed, 300), {"fresh": payroll(seed + 40, 300)}) for seed in range(40)]
     assert sum(bool(story["fresh"]) for story in told) <= 2
+
+
+def test_four_women_in_the_mens_job_give_the_interval_of_four():
+    table = pd.DataFrame({"sex": ["M"] * 1000 + ["F"] * 64, "job": ["a"] * 1004 + ["b"] * 60})
+    table["pay"] = np.r_[np.full(1000, 50_000), [47_000, 49_000, 52_000, 55_000], range(60)]
+    gap = audit(table, target="pay", sensitive="sex", adjust_for="job").adjusted.iloc[1]
+    expected = ttest_1samp(table["pay"][1000:1004] - 50_000, 0).confidence_interval()
+    assert [gap["low"], gap["high"]] == pytest.approx(list(expected), rel=0.01)
+
+
+def test_four_refusals_are_no_sure_gap():
+    table = pd.DataFrame({"sex": ["M"] * 100 + ["F"] * 64, "job": ["a"] * 104 + ["b"] * 60})
+    table["hired"] = (table.index % 2 == 0) & ~table.index.isin(range(100, 104))
+    gap = audit(table, target="hired", sensitive="sex", adjust_for="job").adjusted.iloc[1]
+    assert gap["value"] == pytest.approx(-0.5) and gap["high"] > 0
+
+
+def test_a_gap_that_is_picked_from_many_must_be_surer():
+    table = pd.DataFrame({"origin": np.repeat([*"abcdefghij"], 60), "job": [*"xxyy"] * 150})
+    table["pay"] = 40_000 + 1000 * (-1) ** np.arange(600) + 440 * (table["origin"] == "j")
+    options = {"target": "pay", "sensitive": "origin", "adjust_for": "job"}
+    many, two = (audit(rows, **options) for rows in (table, table[table["origin"].isin([*"aj"])]))
+    assert many.adjusted.iloc[-1]["low"] > 0
+    assert "chance could explain as the widest of 9" in " ".join(str(many).split())
+    assert "chance could explain" not in " ".join(str(two).split())

@@ -29,7 +29,7 @@ def test_with_no_rule_there_is_no_verdict():
     verdicts = counted({"a": (10, 100), "b": (50, 100)}).verdicts
     assert verdicts.empty and list(verdicts) == [
         *("table", "model", "inputs", "attribute", "criterion"),
-        *("value", "low", "high", "verdict", "rows_needed"),
+        *("value", "low", "high", "verdict", "rows_needed", "group", "compared_with"),
     ]
 
 
@@ -152,3 +152,53 @@ def test_at_the_limit_a_verdict_is_seldom_wrong(rates, reference):
 def test_a_wrong_rule_is_refused(options, message):
     with pytest.raises((ValueError, TypeError), match=message):
         counted({"a": (9, 40), "b": (9, 40), "c": (2, 5)}, **options)
+
+
+LARGE = {"a": (1000, 2000), "b": (1000, 2000)}
+
+
+@pytest.mark.parametrize("tolerance", [{"ratio": 0.8}, {"difference": 0.1}])
+@pytest.mark.parametrize(
+    ("small", "verdict"),
+    [
+        ((0, 29), "outside"),
+        ((29, 29), "outside"),
+        ((2, 29), "outside"),
+        ((12, 29), "within"),
+        ((0, 3), "within"),
+        ((1, 1), "within"),
+    ],
+)
+def test_a_small_group_decides_only_if_it_is_clearly_outside(small, verdict, tolerance):
+    report = counted(LARGE | {"c": small}, **FOUR_FIFTHS | {"tolerance": tolerance})
+    (line,) = report.verdicts.itertuples()
+    assert (line.verdict, line.group == "c") == (verdict, verdict == "outside")
+    assert line.low <= line.value <= line.high
+
+
+def test_a_withheld_group_gives_its_verdict_and_no_figure():
+    report = counted(LARGE | {"c": (0, 29)}, **FOUR_FIFTHS)
+    (line,) = report.to_dict()["verdicts"]
+    assert (line["verdict"], line["group"], line["compared_with"]) == ("outside", "c", "a")
+    assert [line[name] for name in ("value", "low", "high")] == [None] * 3
+    assert (
+        "outside (c against a)" in str(report) and "0.000" not in str(report).split("How often")[0]
+    )
+
+
+def test_a_sizeable_group_without_a_rate_is_never_within():
+    table = pd.DataFrame({"g": np.repeat([*"abc"], [2000, 2000, 200])})
+    table["chosen"] = table["truth"] = table.index % 2 * 1.0
+    others, roles = table["g"] != "c", {"sensitive": "g", "tolerance": {"ratio": 0.8}}
+    blank = table.assign(chosen=table["chosen"].where(others))
+    untrue = table.assign(truth=table["truth"] * others)
+    reports = [
+        audit_decisions(blank, decision="chosen", criterion="demographic_parity", **roles),
+        audit_decisions(
+            untrue, decision="chosen", target="truth", criterion="equal_opportunity", **roles
+        ),
+        audit(table, table[others], target="chosen", criterion="demographic_parity", **roles),
+    ]
+    for report in reports:
+        assert report.verdicts[["verdict", "group"]].iloc[-1].tolist() == ["undecided", "c"]
+    assert "could not be measured for c" in " ".join(reports[0].skipped["reason"])

@@ -178,10 +178,6 @@ def test_no_real_identifier_comes_out_and_the_user_is_told(secrets, name):
     assert new.dtype == real.dtype or "comes back as" in secrets.about["reason"][name]
 
 
-def test_spellings_of_one_group_are_named(secrets):
-    assert all(repr(form) in secrets.notes for form in ["Female", "female ", "FEMALE"])
-
-
 def test_rare_values_do_not_come_out(secrets):
     new = secrets.new
     for name in ("title", "post"):

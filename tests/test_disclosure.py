@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairsynth_edu import audit, load_dataset
+from fairsynth_edu import audit, load_dataset, make_biased_table
 from fairsynth_edu._audit.exposure import CHECKS
 from fairsynth_edu._audit.inputs import prepare
 from fairsynth_edu._audit.measures import Measures
@@ -261,3 +261,35 @@ def test_the_rows_of_one_person_are_one_piece_of_evidence():
 def test_a_repeated_person_does_not_make_real_rows_look_synthetic():
     fidelity = measured(visits(150, 0), visits(150, 1), person="patient").fidelity
     assert fidelity.set_index("metric")["value"]["detection_auc"] < 0.62
+
+
+IDENTIFIERS = {
+    "email": lambda n: f"s{4_000_000 + n}@example.org",
+    "phone": lambda n: f"+44 7700 9{37 * n:05}",
+    "staff_id": lambda n: 1_000_003 + 7 * n,
+    "ssn": lambda n: f"{n % 900 + 100}-{n % 89 + 10}-{1000 + n}",
+    "case": lambda n: f"AB{13 * n:06}C",
+}
+
+
+@pytest.mark.parametrize("rows_each", [1, 3])
+@pytest.mark.parametrize("name", IDENTIFIERS)
+def test_real_identifiers_are_found_whatever_they_look_like(name, rows_each):
+    real, copy = (make_biased_table(300, random_state=seed) for seed in (0, 1))
+    people = np.arange(300) // rows_each
+    real[name] = list(map(IDENTIFIERS[name], people))
+    options = {"target": "hired", "sensitive": "sex", "column_types": {name: "identifier"}}
+    options |= {"person": name} if name == "case" else {}
+    shuffled = real[name].sample(frac=1, random_state=0).to_numpy()
+    for cells, leaks in (shuffled, True), (list(map(IDENTIFIERS[name], people + 300)), False):
+        report = audit(real, copy.assign(**{name: cells}), **options)
+        assert report.privacy.set_index("metric")["value"]["copied_text"] == leaks
+        assert ("rows_copied" in set(report.findings["code"])) == leaks
+
+
+@pytest.mark.parametrize("form", ["{}", "E{:04}"])
+def test_a_copy_that_numbers_its_own_rows_leaks_nothing(form):
+    real, copy = (make_biased_table(300, random_state=seed) for seed in (0, 1))
+    real["id"] = copy["id"] = [form.format(n + 1) for n in range(300)]
+    report = audit(real, copy.sample(frac=1, random_state=0), target="hired", sensitive="sex")
+    assert "rows_copied" not in set(report.findings["code"])

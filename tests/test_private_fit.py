@@ -233,7 +233,7 @@ def test_a_domain_is_kept_to_and_is_not_paid_for():
 
 def test_a_domain_that_misses_the_rows_is_pointed_out():
     table = neighbouring_tables(3000)[0]
-    domain = {"sex": ["Female", "Male", "X"], "club": ["Chess", "Choir"], "test_score": (200, 300)}
+    domain = {"sex": ["Female", "Male", "X"], "club": ["Bowls", "Choir"], "test_score": (200, 300)}
     notes = " ".join(map(str, release(table, **ROLES, epsilon=5, domain=domain).notes))
     assert "declared range in 'test_score'" in notes and "replaced in 'club'" in notes
     assert " X" in notes  # as a small group, or as a lost one

@@ -192,12 +192,19 @@ def test_the_decimal_mark_is_asked_unless_the_file_tells():
     assert read('pay,hours\n"52,000",40\n"1,250",38\n')["pay"].tolist() == [52000, 1250]
 
 
-@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
-def test_another_encoding_is_asked_for(encoding):
-    content = lines("\t").encode(encoding)
-    with pytest.raises(ValueError, match=f"staff.csv is not utf-8.*encoding='{encoding}'"):
+def test_another_encoding_is_asked_for():
+    content = lines("\t").encode("cp1252")
+    with pytest.raises(ValueError, match=r"staff.csv is not utf-8.*encoding='cp1252'"):
         read(content)
-    pd.testing.assert_frame_equal(read(content, encoding=encoding), CLEAN)
+    pd.testing.assert_frame_equal(read(content, encoding="cp1252"), CLEAN)
+
+
+@pytest.mark.parametrize("options", [{}, {"encoding": "cp1252"}])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be", "utf-32-le"])
+def test_a_byte_order_mark_settles_the_encoding(encoding, options):
+    content = ("\ufeff" + lines("\t", "\r\n")).encode(encoding)
+    pd.testing.assert_frame_equal(read(content, **options), CLEAN)
+    pd.testing.assert_frame_equal(read(gzip.compress(content), "a.txt.gz", **options), CLEAN)
 
 
 @pytest.mark.parametrize(
@@ -389,12 +396,18 @@ VALUE_LABELS = {
 }
 
 
+def in_utf8(cell):
+    """pandas writes the old formats in Latin-1, so this puts UTF-8 in the file."""
+    return cell.encode().decode("latin-1") if isinstance(cell, str) else cell
+
+
 @pytest.fixture(scope="module", params=["a.dta", "a.dta.gz", "a.sav", "a.zsav"])
 def survey(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("survey") / request.param
     if ".dta" in path.name:
         version = 118 if path.suffix == ".gz" else 114
-        SURVEY.to_stata(path, write_index=False, value_labels=VALUE_LABELS, version=version)
+        table = SURVEY if version == 118 else SURVEY.map(in_utf8)
+        table.to_stata(path, write_index=False, value_labels=VALUE_LABELS, version=version)
     else:
         options = {"variable_value_labels": VALUE_LABELS, "compress": path.suffix == ".zsav"}
         pyreadstat.write_sav(SURVEY.assign(share=0.1), str(path), **options)

@@ -44,10 +44,11 @@ COLUMNS = {
     "privacy": "table metric value low high holdout",
     "privacy_groups": "table attribute group count holdout_count score value low high holdout",
     "risky_rows": "table position reason",
-    "verdicts": "table model inputs attribute criterion value low high verdict rows_needed",
+    "verdicts": "table model inputs attribute criterion value low high verdict rows_needed "
+    "group compared_with",
     "amounts": "table attribute group count mean mean_low mean_high median quartile_1 quartile_2 "
     "quartile_3 quartile_4 reference mean_ratio median_ratio small",
-    "adjusted": "table attribute group reference kind value low high percent",
+    "adjusted": "table attribute group reference kind value low high percent p_value",
     "calibration": "table model inputs attribute group score_low score_high count mean_score "
     "observed_rate observed_rate_low observed_rate_high precision auc",
     "thresholds": "table model inputs attribute group threshold selection_rate "

@@ -17,12 +17,12 @@ from .parity import with_ends
 from fairsynth_edu._audit.study import (
     Rows,
     Study,
+    are_ranked,
     attributes_of,
     each_attribute,
     intersect,
     stack,
     unknown_among,
-    without_the_few,
 )
 from .._table.labels import Codes, Floats
 
@@ -76,7 +76,7 @@ def spreads_of(study: Study, rows: Rows) -> Iterator[pd.DataFrame]:
     """For each attribute of one table, a line for each group."""
     rows = rows.take(rows.usable)
     values, weights = np.asarray(rows.amount), rows.weights
-    ranked = without_the_few(rows, study.min_group_size).usable
+    ranked = are_ranked(rows.groups, rows.person)
     parts = np.full((len(rows), 4), np.nan)
     parts[ranked] = quartile_parts(values[ranked], weights[ranked])
     for attribute, ids, names in each_attribute(rows.groups):

@@ -24,7 +24,6 @@ from fairsynth_edu._audit.wording import (
     lines_of,
     percent,
     points,
-    rate_of,
     ratios_of,
     simplest,
 )
@@ -46,7 +45,7 @@ def levelling_down(measures: Measures, table: str) -> list[str]:
         margin = np.linalg.norm(four["selection_rate_high"] - four["selection_rate_low"]) / 2
         gain, loss = new_low - low, high - new_high
         if abs(new_high - new_low) <= (high - low) / 2 and loss > max(2 * gain, gain + margin):
-            told = [rate_of(group) for group in lines_of(four)]
+            told = [percent(group["selection_rate"]) for group in lines_of(four)]
             messages[attribute] = (
                 f"The gap by {attribute} closed mainly from the top. The share for whom "
                 f"{study.favourable} fell from {told[1]} to {told[3]} for {ends[1]}, and went from "

@@ -35,9 +35,10 @@ def no_signal(measures: Measures, table: str) -> Iterator[str]:
         rarer = float(outcome.mean() < 0.5)
         share, usual = (outcome == rarer).mean(), (was == rarer).mean()
         if share < usual / 10 and surely_below(share, len(outcome), usual, len(was)):
+            rates = measures.summary.query("metric == 'selection_rate'").set_index("table")["value"]
             yield (
-                f"{start}: {study.favourable} in {outcome.sum():,.0f} of {len(outcome):,} rows, "
-                f"against {percent(was.mean())} of the original's. There is nothing to learn."
+                f"{start}: {study.favourable} in {percent(rates[table])} of its rows, against "
+                f"{percent(rates[ORIGINAL])} of the original's. There is nothing to learn."
             )
             return
     inside = proxies[proxies["column"] == TOGETHER].groupby("table")["outcome_auc"].first()

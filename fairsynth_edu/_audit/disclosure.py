@@ -22,11 +22,10 @@ from fairsynth_edu._audit.copies import (
     near_limit,
     nearness,
     ratios_of_distances,
-    repeats_text,
-    reuses_text,
     rows_to_drop,
     share_of,
 )
+from .identifiers import reused_identifiers
 from .intervals import Z, one_rate
 from .membership import Edge
 from .neighbours import Points, points_of
@@ -55,16 +54,16 @@ class Matches:
 def match(study: Study, points: dict[str, Points], table: str, at: Codes) -> Matches:
     """The matches of one table's rows at these positions. The original's leave themselves out."""
     rows, probes, original = study.with_holdout[table], points[table], study.original
+    text = reused_identifiers(rows, original)
     if table not in study.synthetic:  # of which every row is matched, and need not be copied
         rows, probes = rows.take(at), probes[at]
     near, whose = nearness(probes, points[ORIGINAL], study.rng())
-    equal, text = rows.found_in(original), reuses_text(rows, original)
+    equal = rows.found_in(original)
     if table == ORIGINAL:
         equal = pd.Series(original.fingerprints).duplicated(keep=False).to_numpy()[at]
-        text = None if text is None else repeats_text(original)[at]
     # Rows are equal to the digits that a file keeps, so an equal row may not be at distance 0.
     ratios = np.where(equal & (table != ORIGINAL), 0, ratios_of_distances(near))
-    hits = {"copies": equal} | ({} if text is None else {"copied_text": text})
+    hits = {"copies": equal} | ({} if text is None else {"copied_text": text[at]})
     return Matches(hits, ratios, near[:, 0], whose)
 
 

@@ -27,7 +27,6 @@ from fairsynth_edu._audit.study import (
     each_attribute,
     intersect,
     stack,
-    without_the_few,
 )
 from .._table.errors import InputError, InputWarning
 from .._table.labels import Codes, Floats
@@ -46,9 +45,11 @@ Key = tuple[str, str, str]  # the table, the model and its inputs
 
 def own_columns(train: Rows, test: Rows, hidden: Sequence[str]) -> list[pd.DataFrame]:
     """Both tables as the caller wrote them, with one value all down each hidden column."""
-    same = {name: train.given[name].mode(dropna=False).iloc[0] for name in hidden}
-    kinds = train.given.dtypes[list(hidden)].to_dict()
-    return [rows.given.assign(**same).astype(kinds) for rows in (train, test)]
+    tables = [train.given.copy(), test.given.copy()]
+    for table, name in product(tables, hidden):
+        commonest = train.given[name].mode(dropna=False).iloc[0]
+        table[name] = pd.Series(commonest, table.index, train.given[name].dtype)
+    return tables
 
 
 def predict(study: Study, table: str, estimator: Estimator, inputs: str = WITH) -> Rows:
@@ -150,7 +151,7 @@ def measure_downstream(
     """The `downstream` section."""
     parts = []
     for key, rows in predictions.items():
-        overall = quality(without_the_few(rows, study.min_group_size))
+        overall = quality(rows)
         figures = [overall.assign(attribute=OVERALL), measured[key].gaps(study.rng())]
         if rows.score is not None:
             figures.append(score_gaps(rows, rows.score, study.min_group_size))

@@ -23,7 +23,7 @@ from .wording import percent
 SELDOM, LEAST_EDGE = 0.005, 0.05
 SIGNS = {
     "copies": "equal a row of the original",
-    "copied_text": "carry a name or text from a row of the original",
+    "copied_text": "carry a name, an ID or a text from a row of the original",
     "near_copies": "are copies or near copies of a row of the original",
 }
 

@@ -5,10 +5,10 @@
 # %% auto #0
 __all__ = ['ODDS', 'OF_THE_ORIGINAL', 'OF_A_COPY', 'OF_EVERY_TABLE', 'model_name', 'model_gap_remains', 'errs_unequally',
            'errors_of', 'bargain', 'error_gap', 'gerrymandering', 'first_few', 'small_groups', 'holdout_overlap',
-           'Results']
+           'checks_of', 'Results']
 
 # %% ../../nbs/source/audit/09_findings.ipynb #5387e479
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -34,7 +34,6 @@ from fairsynth_edu._audit.wording import (
     near_parity,
     percent,
     points,
-    rate_of,
     ratios_of,
     simplest,
     with_interval,
@@ -161,8 +160,8 @@ def gerrymandering(measures: Measures, table: str) -> Iterator[str]:
             alone = " or by ".join(f"{n} (ratio {decimal(ratios[n]['value'])})" for n in names)
             yield (
                 f"There is no clear gap by {alone}, but there is one when they are combined: "
-                f"{rate_of(low)} for {low['group']} against {rate_of(high)} for {high['group']}, "
-                "a ratio of "
+                f"{percent(low['selection_rate'])} for {low['group']} against "
+                f"{percent(high['selection_rate'])} for {high['group']}, a ratio of "
                 f"{with_interval(gap)}. {beside_chance(gap)}"
             ).strip()
 
@@ -225,6 +224,10 @@ OF_A_COPY = [
 OF_EVERY_TABLE = [model_gap_remains, error_gap, gerrymandering, small_groups]
 
 
+def checks_of(table: str) -> list[Callable[[Measures, str], Iterable[str]]]:
+    return [*(OF_THE_ORIGINAL if table == ORIGINAL else OF_A_COPY), *OF_EVERY_TABLE]
+
+
 class Results(Measures):
     """Every section of one audit: the measures, and the findings that are read off them."""
 
@@ -233,7 +236,7 @@ class Results(Measures):
         lines = [
             (table, check.__name__, message)
             for table in self.study.tables
-            for check in (*(OF_THE_ORIGINAL if table == ORIGINAL else OF_A_COPY), *OF_EVERY_TABLE)
+            for check in checks_of(table)
             for message in check(self, table)
         ]
         return pd.DataFrame(lines, columns=["table", "code", "message"])

@@ -22,7 +22,7 @@ from .averages import median_of
 from .inference import check_secret
 from .metrics import check_metrics
 from .sources import sources_of
-from .study import HOLDOUT, ORIGINAL, Rows, Skip, Study
+from .study import HOLDOUT, ORIGINAL, Rows, Skip, Study, are_ranked
 from .tables import Tables, gather, named_by_text
 from .verdicts import check_reference, check_rule
 from .._table import roles
@@ -37,7 +37,7 @@ from fairsynth_edu._table.errors import (
     make_rng,
 )
 from .._table.kinds import numbers_of
-from .._table.labels import Floats, label_of, labels_in, meaning_of
+from .._table.labels import Floats, label_of, labels_in, matching
 
 # %% ../../nbs/source/audit/02_inputs.ipynb #321f0275
 def choose_seed(random_state: object) -> int:
@@ -146,8 +146,9 @@ def amounts_in(tables: Tables, target: str) -> list[Floats] | None:
     return tables.numbers(target, "target")
 
 
-def median_cut(name: str, numbers: Floats, weights: Floats) -> tuple[float, str]:
+def median_cut(name: str, numbers: Floats, tables: Tables) -> tuple[float, str]:
     """The least value that counts as above the median, and that in words."""
+    weights = tables.weights[ORIGINAL] * are_ranked(tables.groups[0], tables.find_people()[0])
     known = ~np.isnan(numbers) & (weights > 0)
     values = numbers[known]
     if len(np.unique(values)) < 2:
@@ -208,11 +209,12 @@ def prepare(
 ) -> Study:
     """Check the arguments of `audit`, and copy the tables into a study. `Tables` has the rest."""
     original, name = check_table(original, ORIGINAL), str(target)
-    tables = Tables(original, gather(original, synthetic, holdout), {"target": target}, **shared)
+    frames = gather(original, synthetic, holdout)
+    tables = Tables(original, frames, {"target": target}, pos_label=pos_label, **shared)
     # Values that `pos_label` picks out are classes, unless they are bands of an amount.
     amounts = amounts_in(tables, name) if pos_label is None or name in tables.bins else None
     if amounts and threshold is None and name not in tables.bins:
-        cut, favourable = median_cut(name, amounts[0], tables.weights[ORIGINAL])
+        cut, favourable = median_cut(name, amounts[0], tables)
         outcomes = [roles.outcome_by_threshold(column, cut) for column in amounts]
     elif threshold is None:
         outcomes, favourable = match_target(tables, name, pos_label)
@@ -243,7 +245,7 @@ def read_labels(
     wanted = [] if pos_label is None else roles.as_list(pos_label)
     seen = {name: labels_in(column) for name, column in columns.items()}
     held = {
-        name: [v for v in wanted if meaning_of(label_of(v)) in map(meaning_of, labels)]
+        name: [value for value in wanted if matching(value, labels)]
         for name, labels in seen.items()
     }
     for value in wanted:
@@ -278,11 +280,11 @@ def read_labels(
 
 
 def cut_scores(
-    name: str, score: Floats, weights: Floats, threshold: float | None
+    name: str, score: Floats, tables: Tables, threshold: float | None
 ) -> tuple[Floats, str]:
     """The scores as 0/1, and what 1 means in words."""
     if threshold is None:
-        cut, words = median_cut(name, score, weights)
+        cut, words = median_cut(name, score, tables)
     else:
         cut = check_between(threshold, "threshold")
         words = f"{name} is {label_of(cut)} or more"
@@ -310,14 +312,15 @@ def prepare_decisions(
     given = {"decision": decision, "score": score, "target": target}
     names = {role: str(name) for role, name in given.items() if name is not None}
     frames = {ORIGINAL: named_by_text(table, "table")}
-    tables = Tables(table, frames, {role: given[role] for role in names}, **shared)
+    columns = {role: given[role] for role in names}
+    tables = Tables(table, frames, columns, pos_label=pos_label, **shared)
 
     labelled = [name for role, name in names.items() if role != "score"]
     read = read_labels({name: tables.labels(name)[0] for name in labelled}, pos_label)
     judged = names.get("decision") or names["score"]
     scores = None if score is None else tables.numbers(names["score"], "score")[0]
     if decision is None and scores is not None:
-        read[judged] = cut_scores(judged, scores, tables.weights[ORIGINAL], threshold)
+        read[judged] = cut_scores(judged, scores, tables, threshold)
     outcome, favourable = read[judged]
     truth, deserving = (None, None) if target is None else read[names["target"]]
 
@@ -326,4 +329,5 @@ def prepare_decisions(
     rows[ORIGINAL] = replace(rows[ORIGINAL], truth=truth, score=scores)
     settings: dict[str, object] = {role: names.get(role) for role in given}
     settings |= {"favourable": favourable, "truth": deserving}
-    return make_study(tables, rows, judged, settings)
+    study = make_study(tables, rows, judged, settings)
+    return replace(study, cut_at_median=decision is None and threshold is None)

@@ -4,10 +4,12 @@
 
 # %% auto #0
 __all__ = ['Z', 'DRAWS', 'RARE', 'divide', 'effective_size', 'Rates', 'tally', 'rates_of', 'count_rates', 'one_rate',
-           'least_differences', 'least_ratios', 'range_z', 'pairs_among', 'gap_intervals', 'chance_levels',
-           'fisher_p_value', 'surely_below', 'auc_of', 'auc_error', 'auc_error_by_person', 'auc_interval']
+           'ExactRates', 'least_differences', 'least_ratios', 'range_z', 'pairs_among', 'gap_intervals',
+           'chance_levels', 'fisher_p_value', 'surely_below', 'auc_of', 'auc_variance', 'auc_error',
+           'auc_error_by_person', 'lowest_auc', 'auc_interval']
 
 # %% ../../nbs/source/audit/03_intervals.ipynb #42477f6d
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -15,7 +17,8 @@ from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri, stdtrit
+from scipy.optimize import brentq
+from scipy.special import betaincinv, ndtr, ndtri, stdtrit
 from scipy.stats import hypergeom, studentized_range
 
 from .._table.labels import Codes, Flags, Floats
@@ -91,6 +94,15 @@ def one_rate(
     rates = count_rates(np.zeros(len(hit), np.int64), 1, hit, weights, person)
     low, high = rates.interval()
     return rates.rate[0], low[0], high[0]
+
+# %% ../../nbs/source/audit/03_intervals.ipynb #19b6df24
+class ExactRates(Rates):
+    """Rates whose intervals hold at least their level, however small the group."""
+
+    def interval(self, z: float = Z) -> tuple[Floats, Floats]:
+        hits, misses, tail = self.rate * self.size, (1 - self.rate) * self.size, ndtr(-z)
+        low, high = betaincinv(hits, misses + 1, tail), betaincinv(hits + 1, misses, 1 - tail)
+        return np.where(hits > 0, low, 0), np.where(misses > 0, high, 1)
 
 # %% ../../nbs/source/audit/03_intervals.ipynb #80226614
 def least_differences(rates: Rates, z: float) -> Floats:
@@ -188,13 +200,18 @@ def auc_of(score: Floats, positives: Floats, negatives: Floats) -> float:
     return float(hits @ (misses.cumsum() - misses / 2) / pairs) if pairs > 0 else np.nan
 
 
+def auc_variance(auc: float, m: float, n: float) -> float:
+    """Hanley and McNeil's variance for m positive and n negative rows, in Newcombe's form."""
+    others = (m + n) / 2 - 1
+    spread = 1 + others * ((1 - auc) / (2 - auc) + auc / (1 + auc))
+    return max(auc * (1 - auc), 0) * spread / (m * n)
+
+
 def auc_error(auc: float, positives: Floats, negatives: Floats) -> float:
-    """Hanley and McNeil's standard error, given the weights of the two kinds of row."""
+    """The standard error, given the weights of the two kinds of row."""
     if np.isnan(auc):
         return np.nan
-    m, n = effective_size(positives), effective_size(negatives)
-    spread = 1 + (m - 1) * (1 - auc) / (2 - auc) + (n - 1) * auc / (1 + auc)
-    return float(np.sqrt(max(auc * (1 - auc), 0) * spread / (m * n)))
+    return float(np.sqrt(auc_variance(auc, effective_size(positives), effective_size(negatives))))
 
 
 def auc_error_by_person(
@@ -209,15 +226,30 @@ def auc_error_by_person(
     return float(np.linalg.norm(np.bincount(person, pull)))
 
 
+def lowest_auc(auc: float, m: float, n: float, z: float) -> float:
+    """The lowest true AUC that lies within `z` of its own standard errors of the observed one."""
+
+    def excess(true: float) -> float:
+        return auc - true - z * math.sqrt(auc_variance(true, m, n))
+
+    nearly = min(auc, 1 - 1e-12)  # at 1 itself there is no error
+    return float(brentq(excess, 0, nearly)) if excess(0) > 0 > excess(nearly) else max(auc, 0)
+
+
 def auc_interval(
     truth: Floats, score: Floats, weights: Floats, person: Codes | None = None
 ) -> tuple[float, float, float]:
     """The AUC of rows whose truth and score are known, with its 95% interval."""
     known = ~np.isnan(score)
     positives, negatives = ((weights * (truth == side))[known] for side in (1, 0))
-    auc = auc_of(score[known], positives, negatives)
-    if person is None or np.isnan(auc):
-        reach = Z * auc_error(auc, positives, negatives)
-    else:
-        reach = Z * auc_error_by_person(auc, score[known], positives, negatives, person[known])
-    return auc, float(np.maximum(auc - reach, 0)), float(np.minimum(auc + reach, 1))
+    auc, z = auc_of(score[known], positives, negatives), Z
+    if np.isnan(auc):
+        return auc, auc, auc
+    if person is not None:
+        error = auc_error_by_person(auc, score[known], positives, negatives, person[known])
+        if error > 1e-9:
+            z *= error / auc_error(auc, positives, negatives)
+        else:  # nothing shows how alike a person's rows are, so each person counts once
+            positives, negatives = (np.bincount(person[known], w) for w in (positives, negatives))
+    m, n = effective_size(positives), effective_size(negatives)
+    return auc, lowest_auc(auc, m, n, z), 1 - lowest_auc(1 - auc, m, n, z)

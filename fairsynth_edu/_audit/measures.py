@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['NO_PROXY', 'NO_SYNTHETIC', 'WITHOUT_HOLDOUT', 'LIBRARIES', 'SECTIONS', 'undefined_gaps', 'skipped_rates',
-           'skipped_groups', 'skipped_options', 'skipped_models', 'skipped_comparisons', 'parity_of', 'chosen',
-           'Measures']
+           'skipped_groups', 'skipped_verdicts', 'skipped_options', 'skipped_models', 'skipped_comparisons',
+           'parity_of', 'chosen', 'Measures']
 
 # %% ../../nbs/source/audit/08_measures.ipynb #82d8ebfc
 import platform
@@ -65,7 +65,6 @@ from fairsynth_edu._audit.study import (
     attributes_of,
     intersect,
     stack,
-    without_the_few,
 )
 from .subgroups import measure_subgroups
 from fairsynth_edu._audit.thresholds import (
@@ -121,13 +120,19 @@ def skipped_groups(study: Study, measured: Mapping[str, Parity]) -> Iterator[Ski
         ids, names = intersect(rows.groups)
         people = rows.people_in(ids, len(names))
         if ((people > 0) & (people < study.least_shown)).any():
-            few = f"Figures are withheld for groups of fewer than {study.least_shown} people"
-            left_out = without_the_few(rows, study.min_group_size) is not rows
-            yield "parity", table, few + ", and overall figures leave them out" * left_out + "."
+            few = f"Figures are withheld for groups of fewer than {study.least_shown} people."
+            yield "parity", table, few
     for name in study.sensitive:
         groups = measured[ORIGINAL].groups[name]
         if unknown := listed(groups["group"][~groups["small"] & ~groups["compared"]]):
             yield "gaps", "", f"People whose {name} is not known ({unknown}) count towards no gap."
+
+
+def skipped_verdicts(verdicts: pd.DataFrame) -> Iterator[Skip]:
+    blocked = verdicts[verdicts["group"].notna() & verdicts["compared_with"].isna()]
+    for table, attribute, group in blocked[["table", "attribute", "group"]].to_numpy():
+        cause = f"By {attribute}, the rule's rate could not be measured for {group}"
+        yield "verdicts", table, f"{cause}, so the verdict cannot be within."
 
 
 def skipped_options(study: Study, adjusted: pd.DataFrame) -> Iterator[Skip]:
@@ -246,8 +251,7 @@ class Measures:
     def summary(self) -> pd.DataFrame:
         joint, parts = self.gaps[self.gaps["attribute"] == JOIN.join(self.study.sensitive)], []
         for table, rows in self.study.tables.items():
-            overall = quality(without_the_few(rows, self.study.min_group_size))
-            parts += [joint[joint["table"] == table], overall.assign(table=table)]
+            parts += [joint[joint["table"] == table], quality(rows).assign(table=table)]
         return stack(parts, ["table", *FIGURES])
 
     @property
@@ -271,6 +275,7 @@ class Measures:
         lines += [
             *skipped_groups(self.study, self.by_table),
             *skipped_options(self.study, self.adjusted),
+            *skipped_verdicts(self.verdicts),
         ]
         if not self.study.judges_decisions:
             lines += skipped_models(self.study, self.downstream, self.trained[1])

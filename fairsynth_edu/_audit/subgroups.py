@@ -20,7 +20,6 @@ from fairsynth_edu._audit.study import (
     group_ids,
     intersect,
     stack,
-    without_the_few,
 )
 from .._table.labels import Codes, Flags, Floats
 
@@ -94,7 +93,7 @@ def find_subgroups(rows: Rows, min_group_size: int, rng: np.random.Generator) ->
 
     everyone = searched + unseen
     rates = rates_of(covers @ everyone)
-    overall, _, _ = one_rate(rows.outcome, without_the_few(rows, min_group_size).weights)
+    overall, _, _ = one_rate(rows.outcome, rows.weights)
     weights = everyone[:, :2].sum(axis=1)
     share, gap = covers @ weights / weights.sum(), overall - rates.rate
     count = covers @ np.bincount(ids[rows.usable], minlength=len(names))

@@ -4,11 +4,12 @@
 
 # %% auto #0
 __all__ = ['MOST_COLUMNS', 'MOST_SENSITIVE', 'MOST_GROUPS', 'named_by_text', 'gather', 'keyed_by_text', 'check_own_columns',
-           'check_same_columns', 'weights_of', 'Tables']
+           'check_same_columns', 'weights_of', 'settle_dates', 'Tables']
 
 # %% ../../nbs/source/audit/01_tables.ipynb #fc87f3cc
 import warnings
 from collections.abc import Hashable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from pandas.api.types import is_numeric_dtype
 
 from .study import HOLDOUT, ORIGINAL, Rows, intersect
 from .._table.alignment import align, fingerprints, shared_labels
+from .._table.dates import puts_day_first, spell_month
 from fairsynth_edu._table.errors import (
     InputError,
     Option,
@@ -25,9 +27,24 @@ from fairsynth_edu._table.errors import (
     check_table,
     listed,
 )
-from .._table.kinds import check_column_types, scale_of, type_column, type_table
-from .._table.labels import BLANK, Codes, Floats, codes_of, spelling_note
-from .._table.roles import check_bins, check_numbers, check_weights, group_table
+from fairsynth_edu._table.kinds import (
+    ColumnType,
+    check_column_types,
+    doubt_about,
+    scale_of,
+    type_column,
+    type_table,
+)
+from .._table.labels import BLANK, Codes, Floats, codes_of, tally_of
+from .._table.notation import find_notations
+from fairsynth_edu._table.roles import (
+    as_list,
+    check_bins,
+    check_numbers,
+    check_weights,
+    group_table,
+)
+from .._table.spellings import warn_of_codes, with_one_spelling
 
 # %% ../../nbs/source/audit/01_tables.ipynb #52e0ec8a
 MOST_COLUMNS, MOST_SENSITIVE, MOST_GROUPS = 1000, 8, 2000
@@ -105,6 +122,25 @@ def weights_of(name: str, table: pd.DataFrame, column: str | None) -> Floats:
         return np.ones(len(table))
     return check_weights(table[column], repr(name))
 
+# %% ../../nbs/source/audit/01_tables.ipynb #1119d56c
+def settle_dates(frames: Mapping[str, pd.DataFrame], column: str) -> bool:
+    """Spell out the months wherever a column's order is open, and say whether it was anywhere."""
+    orders, doubts = set(), {}
+    for name, frame in frames.items():
+        values = pd.Series(tally_of(frame[column])[0].index if column in frame else [], name=column)
+        notations = find_notations(values) if len(values) else []
+        if len(notations) > 1 and scale_of(notations[0]) == "date":
+            doubts[name] = doubt_about(values, *notations[:2])
+        elif notations:
+            orders.add(puts_day_first(notations[0].pattern))
+    orders.discard(None)
+    for name, doubt in doubts.items():
+        if len(orders) != 1:
+            raise InputError(*doubt.args).about(f"The table {name!r}")
+        cells = frames[name][column].astype(object)
+        frames[name][column] = cells.map(partial(spell_month, dayfirst=True in orders))
+    return bool(doubts)
+
 # %% ../../nbs/source/audit/01_tables.ipynb #65a57552
 class Tables:
     """The caller's tables with the original first, and the options that both audits share."""
@@ -116,6 +152,7 @@ class Tables:
         roles: Mapping[str, Hashable],
         *,
         sensitive: object,
+        pos_label: object = None,
         bins: object = None,
         column_types: object = None,
         sample_weight: Hashable | None = None,
@@ -140,21 +177,37 @@ class Tables:
                 frame[self.person] = None
         if self.person is not None:
             self.column_types[self.person] = "identifier"
-        self.types = type_table(
-            self.frames[ORIGINAL],
-            sensitive=self.sensitive,
-            bins=self.bins,
-            column_types=self.column_types,
-        )
-        for found in self.types.values():
-            if found.doubt and found.kind in ("number", "date"):
-                warnings.warn(found.doubt, stacklevel=2)
+        self.respell([str(name) for name in roles.values()], pos_label)
+        self.types = self.find_types()
         self.weights = {name: weights_of(name, f, self.weight) for name, f in self.frames.items()}
         unweighted = {
             name: frame.loc[:, frame.columns != self.weight] for name, frame in self.frames.items()
         }
         check_same_columns(unweighted, self.sensitive)
         self.groups = self.find_groups()
+
+    def respell(self, outcomes: list[str], pos_label: object) -> None:
+        """Give every table the original's spellings, and blanks where there is no outcome."""
+        verbatim = [name for name, kind in self.column_types.items() if kind == "identifier"]
+        real = self.frames[ORIGINAL]
+        self.frames = {
+            name: with_one_spelling(frame, real, outcomes, as_list(pos_label), verbatim)
+            for name, frame in self.frames.items()
+        }
+        for name in [*self.sensitive, *outcomes]:
+            warn_of_codes(self.frames[ORIGINAL][name])
+
+    def find_types(self) -> dict[Hashable, ColumnType]:
+        real = self.frames[ORIGINAL]
+        types = type_table(
+            real, sensitive=self.sensitive, bins=self.bins, column_types=self.column_types
+        )
+        for name, found in types.items():
+            if found.doubt and found.kind == "number":
+                warnings.warn(found.doubt, stacklevel=2)
+            if found.kind == "date" and settle_dates(self.frames, str(name)):
+                types[name] = type_column(real[name], "date")
+        return types
 
     def numbers(self, name: str, use: str) -> list[Floats]:
         """One column of every table as amounts, for the option `use`."""
@@ -167,10 +220,7 @@ class Tables:
         columns = [frame[name] for frame in self.frames.values()]
         if name in self.bins:
             columns = [pd.Series(numbers) for numbers in self.numbers(name, "bins")]
-        labelled = shared_labels(columns, self.bins.get(name))
-        if note := spelling_note(name, labelled[0].cat.categories):
-            warnings.warn(note, stacklevel=2)
-        return labelled
+        return shared_labels(columns, self.bins.get(name))
 
     def find_groups(self) -> list[pd.DataFrame]:
         """Each table's group labels, refusing too few or too many groups."""

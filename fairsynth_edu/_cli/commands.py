@@ -19,16 +19,12 @@ from tqdm import tqdm
 import fairsynth_edu
 from .._audit.study import ORIGINAL
 from fairsynth_edu._cli.flags import (
-    aside_for,
     column_options,
-    flag_voice,
     given,
     parse_pairs,
     read_file,
-    speaking,
 )
 from .._files.paths import replacing
-from .._files.reading import with_nullable_types
 from .._files.writing import check_destination, check_output, write_table
 from .._table.errors import InputError, Option, check_count, listed
 from .._widgets.typed import amount_in, typed_domain
@@ -70,7 +66,7 @@ def describe_spending(privacy: pd.DataFrame) -> str:
     return (
         f"{privacy.to_string(index=False, float_format='{:.3g}'.format, max_colwidth=40)}\n"
         f"Spent epsilon {epsilon:.3g} and delta {delta:.3g}, for one row. Another run spends it "
-        "again.\nThe flags, and the columns' names and types as read from the file, count as "
+        "again.\nThe flags, and the file's layout and header, count as "
         "public.\nAn audit reads the real rows, and is outside the guarantee."
     )
 
@@ -82,10 +78,7 @@ def synthesize(arguments: argparse.Namespace) -> None:
     table = read_file(arguments.file, arguments)
     if arguments.epsilon is None:
         check_output(arguments.out, rows=arguments.rows or len(table))
-    else:
-        table = with_nullable_types(table)
-    with speaking(flag_voice(arguments.parser), aside=aside_for(arguments)):
-        options = column_options(table, arguments)
+    options = column_options(table, arguments)
     if public := parse_pairs(table, arguments.domain, Option("domain", "age=17..90")):
         options["domain"] = {name: typed_domain(text) for name, text in public.items()}
     options |= given(arguments, *MODEL_SETTINGS)

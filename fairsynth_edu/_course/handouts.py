@@ -4,19 +4,31 @@
 
 # %% auto #0
 __all__ = ['STARTER', 'HIDDEN', 'SOLUTION', 'DRAWING', 'REOPENED', 'EXPLORER', 'make_copy', 'lesson_copies', 'settings_for',
-           'portable', 'course_files', 'hosted_setup', 'write_missing', 'hand_out']
+           'rewritten', 'has_private_columns', 'portable', 'check_nothing_dropped_is_in', 'course_files',
+           'hosted_setup', 'write_missing', 'hand_out']
 
 # %% ../../nbs/source/course/07_handouts.ipynb #10db96d8
 import json
 import re
+import warnings
+from collections.abc import Mapping
 from importlib.resources import files
+from io import BytesIO
 from os.path import isfile, lexists
 from pathlib import Path
 
 from .hosting import Cells, new_cell, setup_cells
-from .material import prepare_material
-from .settings_file import NAME, Settings, find_settings, read_settings
+from .material import choose, cut_points, prepare_material, read_own_file
+from fairsynth_edu._course.settings_file import (
+    NAME,
+    READING,
+    Settings,
+    as_value,
+    find_settings,
+    read_settings,
+)
 from .._files.paths import replacing
+from .._files.writing import write_parquet
 from .._table.errors import InputError, listed
 
 # %% ../../nbs/source/course/07_handouts.ipynb #85d876e8
@@ -82,14 +94,48 @@ def settings_for(folder: Path, solutions: bool) -> Path | None:
     return find_settings(folder) or find_settings(here)
 
 # %% ../../nbs/source/course/07_handouts.ipynb #67a4f4ab
+def rewritten(text: str, values: Mapping[str, str]) -> str:
+    """The settings' text with other values for the keys that it has."""
+    for key, value in values.items():
+        line = f"{key} = {value}".strip().replace("\\", r"\\")
+        text = re.sub(rf"(?im)^[ \t]*{key}[ \t]*[=:].*$", line, text)
+    return text
+
+
+def has_private_columns(settings: Settings) -> bool:
+    return bool(settings.text("drop")) and not settings.bundled()
+
+
 def portable(settings: Settings) -> tuple[str, dict[str, bytes]]:
     """The settings' text and their data file, as they must be in another folder."""
     if settings.bundled():
         return settings.source, {}
     data = settings.file()
-    line = f'data = "{data.name}"'
-    text = re.sub(r"(?im)^[ \t]*data[ \t]*[=:].*$", lambda _: line, settings.source)
-    return text, {data.name: data.read_bytes()}
+    if not has_private_columns(settings):
+        return rewritten(settings.source, {"data": f'"{data.name}"'}), {
+            data.name: data.read_bytes()
+        }
+    with warnings.catch_warnings(action="ignore"):  # the check of the settings has shown them
+        table = read_own_file(settings)
+    kept, content = table.drop(columns=choose(settings, "drop", table.columns)), BytesIO()
+    write_parquet(content, kept, iter([]))
+    name = f"{data.name.partition('.')[0]}_for_students.parquet"
+    cuts = {name: points for name, points in cut_points(settings, table).items() if name in kept}
+    values = dict.fromkeys(["drop", *READING.split()], "")
+    values |= {"data": f'"{name}"', "bins": as_value(cuts)}
+    return rewritten(settings.source, values), {name: content.getvalue()}
+
+
+def check_nothing_dropped_is_in(folder: Path, settings: Settings) -> None:
+    """Refuse a folder for students that holds the whole file."""
+    if has_private_columns(settings):
+        for file in settings.file(), folder / settings.file().name:
+            if file.is_file() and file.resolve().is_relative_to(folder.resolve()):
+                raise settings.error(
+                    "drop",
+                    f"{file} has those columns, and lies in the folder that students would get. "
+                    "Write the lessons into another folder.",
+                )
 
 
 def course_files(folder: Path, settings: Settings) -> dict[str, bytes]:
@@ -131,6 +177,8 @@ def hand_out(
     settings = read_settings(settings_for(folder, solutions))
     if settings.path:
         prepare_material(settings)
+    if not solutions:
+        check_nothing_dropped_is_in(folder, settings)
     if hosted is None:
         contents = lesson_copies(solutions=solutions) | course_files(folder, settings)
     else:

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MOST_LABELS', 'OTHER_CODES', 'OTHER_VALUES', 'LEAST_LABEL', 'YEAR', 'LEAST_ROWS', 'LEAST_GROUP', 'ACS_UNUSED', 'POOL',
-           'Material', 'alike', 'choose_one', 'choose', 'cut_points', 'is_amount', 'name_groups', 'two_outcomes',
-           'as_input', 'choose_inputs', 'read_data', 'limit_rows', 'halves', 'smallest_cell', 'second_column',
+           'Material', 'choose_one', 'choose', 'cut_points', 'is_amount', 'name_groups', 'two_outcomes', 'as_input',
+           'choose_inputs', 'read_own_file', 'read_data', 'limit_rows', 'halves', 'smallest_cell', 'second_column',
            'pool_small', 'shape_columns', 'prepare_material']
 
 # %% ../../nbs/source/course/01_material.ipynb #605853c4
@@ -28,8 +28,9 @@ from fairsynth_edu._course.settings_file import (
 )
 from .._table.errors import Option, listed
 from .._table.kinds import numbers_of, scale_of, type_column
-from .._table.labels import label_of, label_rows, meaning_of
+from .._table.labels import label_of, label_rows, matching, meaning_of
 from .._table.roles import MOST_CODES, check_numbers, label_groups
+from .._table.spellings import with_one_spelling
 
 # %% ../../nbs/source/course/01_material.ipynb #ec1ced1f
 @dataclass(frozen=True, eq=False)  # hashed by identity, so that checks can cache their models
@@ -53,14 +54,8 @@ class Material:
         return self.favourable(table).groupby(table[self.sensitive[0]]).mean()
 
 # %% ../../nbs/source/course/01_material.ipynb #4ba15b36
-def alike(typed: str, choices: list[str]) -> list[str]:
-    if typed in choices:
-        return [typed]
-    return [each for each in choices if meaning_of(each.lower()) == meaning_of(typed.lower())]
-
-
 def choose_one(settings: Settings, key: str, typed: str, choices: list[str], kind: str) -> str:
-    found = alike(typed, choices)
+    found = matching(typed, choices)
     if len(found) != 1:
         problem = "could be more than one" if found else "is not a"
         raise settings.error(
@@ -72,7 +67,7 @@ def choose_one(settings: Settings, key: str, typed: str, choices: list[str], kin
 def choose(settings: Settings, key: str, among: Iterable[str], kind: str = "column") -> list[str]:
     """The choices that a key names: one, or a list."""
     choices = list(among)
-    whole = alike(settings.text(key), choices)
+    whole = matching(settings.text(key), choices)
     items = whole if len(whole) == 1 else items_of(settings.values.get(key, ""))
     chosen = [choose_one(settings, key, typed, choices, kind) for typed in items]
     if not chosen and key != "drop":
@@ -133,7 +128,7 @@ def two_outcomes(settings: Settings, column: pd.Series) -> tuple[pd.Series, str]
         labels = label_rows(column.dropna())
         seen = list(labels.cat.categories)
         if not settings.text("pos_label") and {meaning_of(each) for each in seen} == {"0", "1"}:
-            chosen = alike("1", seen)
+            chosen = matching("1", seen)
         elif not settings.text("pos_label") and len(seen) > 2 and is_amount(column):
             middle = Option("threshold", np.nanmedian(numbers_of(column)))
             raise settings.error(
@@ -210,6 +205,17 @@ LEAST_ROWS, LEAST_GROUP = 200, 30
 ACS_UNUSED = ["weight", "household_weight", "industry_code"]
 
 
+def read_own_file(settings: Settings) -> pd.DataFrame:
+    if not settings.file().is_file():
+        raise settings.error(
+            "data", f"There is no file {settings.file()}. Name a file, or one of: {listed(USUAL)}."
+        )
+    options = {key: settings.reading_option(key) for key in READING.split() if settings.text(key)}
+    with blaming(settings, "data"):
+        table = fairsynth_edu.read_table(settings.file(), **options)
+    return table.rename(columns=str).reset_index(drop=True)
+
+
 def read_data(settings: Settings, seed: int, notes: list[str]) -> tuple[pd.DataFrame, pd.Series]:
     """The whole table, and which of its rows are held out."""
     if name := settings.bundled():
@@ -219,14 +225,7 @@ def read_data(settings: Settings, seed: int, notes: list[str]) -> tuple[pd.DataF
             notes.append(f"Left out: {listed(ACS_UNUSED)}. Each person counts once.")
         learned = len(fairsynth_edu.load_dataset(name, split="train"))
         return table, pd.Series(table.index >= learned)
-    if not settings.file().is_file():
-        raise settings.error(
-            "data", f"There is no file {settings.file()}. Name a file, or one of: {listed(USUAL)}."
-        )
-    options = {key: settings.reading_option(key) for key in READING.split() if settings.text(key)}
-    with blaming(settings, "data"):
-        table = fairsynth_edu.read_table(settings.file(), **options)
-    table = table.rename(columns=str).reset_index(drop=True)
+    table = read_own_file(settings)
     if len(table) < LEAST_ROWS:
         raise settings.error("data", f"It has {len(table)} rows. The lessons need {LEAST_ROWS}.")
     held = table.sample(frac=0.3, random_state=seed).index
@@ -290,6 +289,7 @@ def shape_columns(
         raise settings.error("sensitive", f"{target} is the target. Choose another column.")
     if needed := [name for name in dropped if name in (target, *sensitive)]:
         raise settings.error("drop", f"The lessons need {listed(needed)}.")
+    table = with_one_spelling(table, table, [target], items_of(settings.text("pos_label")))
     outcome, pos_label = two_outcomes(settings, table[target])
     if blank := len(table) - len(outcome):
         notes.append(f"{blank:,} rows with no {target} are left out.")
@@ -326,7 +326,8 @@ def prepare_material(settings: Settings) -> Material:
         numbers = table.select_dtypes("number")
         medians = numbers.quantile(0.5, interpolation="lower")  # a real value makes a plain label
         bands = numbers.apply(lambda cells: label_groups(cells, [medians[cells.name]]).astype(str))
-        second = second_column(bands.assign(**{first: table[first]})[learned], [first])
+        bands[first] = table[first]
+        second = second_column(bands[learned], [first])
         if second is None:
             raise settings.error("sensitive", f"No other column varies within {first}'s groups.")
         table[second] = bands[second]

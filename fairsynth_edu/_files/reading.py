@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FOREIGN', 'DAMAGE', 'RENEW', 'DATED', 'check_content', 'explained', 'instructed', 'decimal_mark', 'worksheet_values',
-           'finish', 'read_plain', 'read_table', 'read_upload', 'with_nullable_types']
+           'typed_columns', 'as_values', 'finish', 'read_plain', 'read_table', 'read_upload']
 
 # %% ../../nbs/source/files/03_reading.ipynb #2f56b151
 import csv
@@ -14,7 +14,7 @@ import re
 import struct
 import warnings
 import zlib
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -27,8 +27,18 @@ from pyreadstat import ReadstatError
 from python_calamine import CalamineError, PasswordError
 
 from . import paths, readers
-from .layout import tidy_cells, tidy_names, trim
+from fairsynth_edu._files.layout import (
+    ends_in_sums,
+    footer_note,
+    is_unnamed,
+    tidy_cells,
+    tidy_names,
+    trim,
+)
 from .paths import ALL_OPTIONS, OPTIONS, FilePath, Options, format_of
+from .private import cell_by_cell
+from .surveys import read_survey
+from .workbooks import read_sheet
 from .._table import errors
 from .._table.errors import InputError, InputTypeError, InputWarning, InPython, Option
 from .._table.parsing import as_numbers, parse_columns, tidy, unguarded
@@ -82,13 +92,7 @@ def explained(name: str) -> Iterator[None]:
     except UnicodeError as error:
         raise InputError(
             f"{name} is not {getattr(error, 'encoding', 'such')} text.",
-            [
-                "Name its encoding: ",
-                Option("encoding", "cp1252"),
-                " suits most files from Excel on Windows, and ",
-                Option("encoding", "utf-16"),
-                " those saved as Unicode Text.",
-            ],
+            ["Name its encoding: ", Option("encoding", "cp1252"), " suits most from Windows."],
         ) from error
     except pd.errors.EmptyDataError as error:
         raise InputError(f"{name} is empty: it has no rows of data.", RENEW) from error
@@ -143,29 +147,19 @@ def worksheet_values(cells: pd.Series) -> pd.Series:
     return cells.astype("boolean") if held == "boolean" and cells.hasnans else cells.infer_objects()
 
 
-def finish(
-    raw: pd.DataFrame, sep: str | None, options: Options, notes: list[InputWarning]
-) -> pd.DataFrame:
-    """Tidy, trim and type the cells of a text file, or of a worksheet, which has no separator."""
-    clean = tidy if sep is None else lambda text: tidy(unguarded(text))
-    if raw.empty:
-        raise pd.errors.EmptyDataError
-    raw = errors.check_table(raw.set_axis(tidy_names(list(raw.columns), clean), axis=1), "It")
-    chosen = instructed(raw, options)
-    tidied = {name: raw[name] if name in chosen else tidy_cells(raw[name], clean) for name in raw}
-    table = trim(pd.DataFrame(tidied, copy=False), notes, footer="skipfooter" not in options)
-    unnamed = [n for n in table if str(n).startswith("Unnamed: ") or n == ""]
-    table = table.drop(columns=[name for name in unnamed if table[name].isna().all()])
+def typed_columns(
+    table: pd.DataFrame, chosen: Collection[Hashable], sep: str, options: Options
+) -> tuple[pd.DataFrame, list[InputWarning]]:
+    """The table with a type for each column that is not `chosen`, and what the user is told."""
     free = {name: table[name] for name in table if name not in chosen}
     texts = {name: c for name, c in free.items() if infer_dtype(c.dropna()) in ("string", "empty")}
-    typed, more = parse_columns(
+    typed, notes = parse_columns(
         texts,
-        sep=sep or ",",
+        sep=sep,
         decimal=decimal_mark(options),
         dayfirst=options.get("dayfirst"),
         blanks="keep_default_na" not in options and options.get("na_filter", True),
     )
-    notes += more
     typed |= {name: worksheet_values(c) for name, c in free.items() if name not in texts}
     for name, cells in typed.items():
         dated = DATED.search(str(name))
@@ -173,26 +167,69 @@ def finish(
             cause = f"{name!r} seems to hold a spreadsheet's serial numbers for dates"
             remedy = "To get dates, format the column as dates and save the file again."
             notes.append(InputWarning(f"{cause}, and was read as numbers.", remedy))
-    table = pd.DataFrame({name: typed.get(name, table[name]) for name in table})
-    return table.reset_index(drop=True)
+    return pd.DataFrame({name: typed.get(name, table[name]) for name in table}), notes
+
+
+def as_values(
+    cells: pd.DataFrame,
+    sep: str,
+    options: Options,
+    notes: list[InputWarning],
+    chosen: Collection[Hashable] = (),
+) -> pd.DataFrame:
+    """The rows of data among tidy cells, typed, under the index that they had."""
+    footer = "skipfooter" not in options
+    cells = trim(cells, notes, footer=footer)
+    table, more = typed_columns(cells, chosen, sep, options)
+    if footer and len(table) and ends_in_sums(table):  # its words may have kept a column as text
+        notes.append(footer_note(cells))
+        return as_values(cells.iloc[:-1], sep, options, notes, chosen)
+    notes += more
+    return table
+
+
+def finish(
+    raw: pd.DataFrame, sep: str | None, options: Options, notes: list[InputWarning], private: bool
+) -> pd.DataFrame:
+    """Tidy, trim and type the cells of a text file, or of a worksheet, which has no separator."""
+    clean = tidy if sep is None else lambda text: tidy(unguarded(text))
+    if raw.empty:
+        raise pd.errors.EmptyDataError
+    if not private:
+        unnamed = raw.loc[:, raw.columns.map(is_unnamed)]
+        raw = raw.drop(
+            columns=unnamed.columns[(unnamed.to_numpy(object, na_value="") == "").all(0)]
+        )
+    raw = errors.check_table(raw.set_axis(tidy_names(list(raw.columns), clean), axis=1), "It")
+    if private:
+        decimal, dayfirst = decimal_mark(options), options.get("dayfirst")
+        return cell_by_cell(raw, clean, notes, sep=sep or ",", decimal=decimal, dayfirst=dayfirst)
+    chosen = instructed(raw, options)
+    tidied = {name: raw[name] if name in chosen else tidy_cells(raw[name], clean) for name in raw}
+    table = as_values(pd.DataFrame(tidied, copy=False), sep or ",", options, notes, chosen)
+    empty = [name for name in table if is_unnamed(name) and table[name].isna().all()]
+    return table.drop(columns=empty).reset_index(drop=True)
 
 # %% ../../nbs/source/files/03_reading.ipynb #51b665f7
-def read_plain(path: Path, options: Options, notes: list[InputWarning]) -> pd.DataFrame:
+def read_plain(
+    path: Path, options: Options, notes: list[InputWarning], private: bool
+) -> pd.DataFrame:
     """The table in a file that has been unpacked."""
     check_content(path, options)
     kind = format_of(path)
     for name in sorted(options.keys() & ALL_OPTIONS - OPTIONS[kind]):
         raise InputTypeError([Option(name), f" does not apply to {kind} files."])
     if kind == "text":
-        return finish(*readers.read_text(path, options, notes), options, notes)
+        return finish(*readers.read_text(path, options, notes, private), options, notes, private)
     if kind == "Excel":
-        return finish(readers.read_sheet(path, options, notes), None, options, notes)
+        return finish(read_sheet(path, options, notes, private), None, options, notes, private)
     if kind == "Parquet":
-        return readers.read_parquet(path, options)
-    return readers.read_survey(path, kind, options, notes)
+        return readers.read_parquet(path, options, private)
+    table = read_survey(path, kind, options, notes, private)
+    return finish(table, None, {}, notes, private) if private else table
 
 
-def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
+def read_table(path: FilePath, *, private: bool = False, **options: Any) -> pd.DataFrame:
     """Read a text, Excel, Parquet, Stata or SPSS file, compressed or not, as people save it.
 
     The separator and the header are found, and padding and empty rows are removed. Amounts such
@@ -204,6 +241,9 @@ def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
     ----------
     path : str or path
         The end of its name gives the format. An ending that is not known means text.
+    private : bool
+        Read for ``FairVAE(epsilon=...)``, so that its guarantee starts at the file. No row is
+        dropped for its content, and cells stay text, which the fit types. Parquet keeps its types.
     **options
         ``encoding``, ``sep``, ``decimal``, ``dayfirst``, ``header``, ``skiprows``, ``skipfooter``,
         ``sheet_name`` and ``na_values`` settle an ambiguous file. Any other goes to the format's
@@ -239,9 +279,11 @@ def read_table(path: FilePath, **options: Any) -> pd.DataFrame:
     index = options.pop("index_col", None)  # set last, so that it gets its type too
     with explained(file.name), paths.unpacked(file) as plain:
         if paths.is_zip(file):  # its options were chosen before its format was known
-            unused = {"compression", *ALL_OPTIONS} - OPTIONS[format_of(plain)]
+            unused = ALL_OPTIONS - OPTIONS[format_of(plain)]
             options = {name: value for name, value in options.items() if name not in unused}
-        table = read_plain(plain, options, notes)
+        if plain != file:
+            options.pop("compression", None)
+        table = read_plain(plain, options, notes, private)
         if index is not None and index is not False:
             keys = index if is_list_like(index) else [index]
             table = table.set_index([table.columns[k] if isinstance(k, int) else k for k in keys])
@@ -257,8 +299,3 @@ def read_upload(name: str, content: bytes | memoryview, **options: Any) -> pd.Da
         path = Path(folder) / (Path(name).name.strip(".") or "upload")
         path.write_bytes(content)
         return read_table(path, **options)
-
-# %% ../../nbs/source/files/03_reading.ipynb #8853b625
-def with_nullable_types(table: pd.DataFrame) -> pd.DataFrame:
-    types = table.convert_dtypes().dtypes.items()
-    return table.astype({name: dtype for name, dtype in types if dtype.kind in "iub"})

@@ -183,13 +183,14 @@ def write_table(
 ) -> None:
     """Write one or more batches of rows as one table, in the format that `path` names."""
     final, rest = check_output(path, inputs), iter(batches)
-    with paths.replacing(final) as scratch:
-        named = scratch.with_name(final.name)  # a link's own name gives the format
-        with paths.packing(named) as file:
-            if format_of(final) == "Parquet":
-                write_parquet(file, next(rest), rest)
-            elif format_of(final) == "Excel":
-                write_sheet(file, rest, header)
-            else:
-                write_text(file, rest, SEPARATOR_OF[suffix_of(final)], header)
-        named.replace(scratch)
+    with (
+        paths.replacing(final) as scratch,
+        scratch.open("wb") as plain,
+        paths.packing(plain, final) as file,
+    ):
+        if format_of(final) == "Parquet":
+            write_parquet(file, next(rest), rest)
+        elif format_of(final) == "Excel":
+            write_sheet(file, rest, header)
+        else:
+            write_text(file, rest, SEPARATOR_OF[suffix_of(final)], header)

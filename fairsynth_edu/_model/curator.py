@@ -4,14 +4,17 @@
 
 # %% auto #0
 __all__ = ['TABLES', 'ONE_ROW_APART', 'COUNT', 'ZCDP', 'ACCOUNT', 'plain_cell', 'key_of', 'places_of', 'View', 'RealRows',
-           'budgeted', 'epsilon_of', 'rho_of', 'Curator']
+           'budgeted', 'epsilon_of', 'rho_of', 'uninterrupted', 'Curator']
 
 # %% ../../nbs/source/model/07_curator.ipynb #b3cfcd68
 import json
 import math
+import signal
+import threading
 import warnings
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -19,6 +22,7 @@ from typing import Any
 import numpy as np
 import opendp.prelude as dp
 import pandas as pd
+from pandas.api.types import is_string_dtype
 from scipy.stats import norm
 
 from .storage import from_plain, to_plain
@@ -42,15 +46,14 @@ def key_of(value: Hashable) -> str:
 
 def places_of(cells: pd.Series) -> Codes:
     """A number for each row, which only identical cells share, so that each is asked once."""
-    if cells.dtype == object:  # True equals 1, but is not identical: only text is merged
-        cells = pd.Series([v if type(v) is str else i for i, v in enumerate(cells)], dtype=object)
-    elif cells.dtype.kind not in "biufmMU" and cells.dtype.name not in (
-        "str",
-        "string",
-        "category",
-    ):
+    if cells.dtype.kind in "biufmM" or cells.dtype.name == "category":
+        return np.asarray(cells.array.factorize(use_na_sentinel=False)[0], np.int64)
+    if cells.dtype != object and not is_string_dtype(cells.dtype):
         return np.arange(len(cells))
-    return np.asarray(cells.array.factorize(use_na_sentinel=False)[0], np.int64)
+    # True equals 1, so only text is merged. Older pandas would merge texts that agree up to a NUL.
+    keys = (cell if type(cell) is str or cell is None else row for row, cell in enumerate(cells))
+    seen: dict[object, int] = {}
+    return np.array([seen.setdefault(key, len(seen)) for key in keys], np.int64)
 
 
 @dataclass(frozen=True)
@@ -127,17 +130,41 @@ def epsilon_of(rho: float, delta: float) -> float:
 @cache
 def rho_of(epsilon: float, delta: float) -> float:
     """The most that may be spent."""
-    return float(dp.binary_search(lambda rho: epsilon_of(rho, delta) <= epsilon, (0.0, epsilon)))
+    return float(
+        dp.binary_search(lambda rho: epsilon_of(rho, delta) <= epsilon, (0.0, float(epsilon)))
+    )
+
+# %% ../../nbs/source/model/07_curator.ipynb #a442b4e3
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Hold an interrupt back until the block ends."""
+    if threading.current_thread() is not threading.main_thread():  # which alone gets signals
+        yield
+        return
+    held = []
+    usual = signal.signal(signal.SIGINT, lambda number, _: held.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        if held:
+            signal.raise_signal(signal.SIGINT)
 
 # %% ../../nbs/source/model/07_curator.ipynb #841198ed
 class Curator:
     """Holds the real rows behind OpenDP's filter. Each question names its `share` of the budget."""
 
+    @uninterrupted()
     def __init__(self, table: pd.DataFrame, epsilon: float, delta: float) -> None:
         self.rho, self.delta = rho_of(epsilon, delta), delta
         self.delta_each = delta / 2 / (2 * table.shape[1])  # `common` is asked twice for a column
         self.account: list[dict[str, Any]] = []
         self._filter = budgeted(self.rho, delta / 2)(RealRows(table))
+
+    @uninterrupted()
+    def close(self) -> None:
+        """Let go of the real rows. OpenDP calls back as it does so."""
+        del self._filter
 
     @property
     def left(self) -> float:
@@ -163,6 +190,7 @@ class Curator:
         self.account.append(dict(zip(ACCOUNT, line, strict=True)))
         return noisy
 
+    @uninterrupted()
     def count(self, step: str, views: Sequence[View], share: float) -> Floats:
         """The views' cross table. With no view, the number of rows."""
         exact = dp.t.make_user_transformation(
@@ -174,6 +202,7 @@ class Curator:
         noisy = self._ask(exact, dp.m.then_gaussian(noise), step, names, noise)
         return np.array(noisy, float).reshape([view.size for view in views])
 
+    @uninterrupted()
     def common(
         self, step: str, name: Hashable, describe: Callable[[Any], Any], share: float
     ) -> list[tuple[Any, int]]:
@@ -190,6 +219,7 @@ class Curator:
         # above it. Sorting leaves no trace of the rows' order.
         return [(from_plain(json.loads(key)), n) for key, n in sorted(noisy.items()) if n > least]
 
+    @uninterrupted()
     def worst(
         self, tables: Sequence[tuple[Sequence[View], Floats]], excused: float, k: int, share: float
     ) -> list[int]:

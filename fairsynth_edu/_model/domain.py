@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from .._files.private import by_schema
 from .._table.amounts import read_amount
 from fairsynth_edu._table.errors import (
     InputError,
@@ -130,13 +131,7 @@ def is_private(epsilon: object, delta: object, domain: object, sample_weight: ob
 def public_frame(table: Any) -> pd.DataFrame:
     """`check_table`, with nothing that depends on the rows."""
     if not isinstance(table, pd.DataFrame | pd.Series) and hasattr(table, "__arrow_c_stream__"):
-        # By default, one blank would change the dtype of whole numbers or booleans, and one
-        # date after the year 9999 would be an error.
-        def exact(kind: Any) -> Any:
-            kept = pa.types.is_integer(kind) or pa.types.is_boolean(kind) or pa.types.is_date(kind)
-            return pd.ArrowDtype(kind) if kept else None
-
-        table = pa.table(table).to_pandas(types_mapper=exact)
+        table = by_schema(pa.table(table))
     if not isinstance(table, pd.DataFrame):
         return check_table(table)
     check_table(pd.DataFrame([[0] * table.shape[1]], columns=table.columns))

@@ -47,7 +47,8 @@ from fairsynth_edu._table.errors import (
     make_rng,
 )
 from .._table.kinds import check_column_types, type_table
-from .._table.roles import check_bins, group_table
+from .._table.roles import as_list, check_bins, group_table
+from .._table.spellings import warn_of_codes, with_one_spelling
 from .._vae.blind import Blindfold
 from .._vae.generator import fit_generator
 from .._vae.runtime import choose_device, usual_torch
@@ -244,6 +245,10 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
             release = release_of(table, self.get_params(), rng)
             table, asked = release.table, asked | release.column_types
         check_size(table)
+        verbatim = [name for name, kind in asked.items() if kind == "identifier"]
+        table = with_one_spelling(table, table, [target], as_list(self.pos_label), verbatim)
+        for name in [*sensitive, target]:
+            warn_of_codes(table[name])
         bins = check_bins(table, self.bins)
         table, weights = take_weights(table, sample_weight, [target, *sensitive, *causes])
         check_size(table)

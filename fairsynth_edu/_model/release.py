@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import infer_dtype
 
 from .curator import Curator
 from .domain import Public, check_domain
@@ -22,6 +23,7 @@ from .settings import LEAST_ROWS, MOST_ROWS
 from .stand_ins import coarse, kind_of, levels_of, write_cells
 from .survey import Sketch, survey
 from .._table.errors import InputError, InputWarning, Option, Sentence, listed
+from .._table.parsing import parse_columns
 from .._table.roles import label_groups
 from .._vae.schema import Schema
 
@@ -139,6 +141,13 @@ class Release:
         kinds |= {s.public.name: "category" for s in self.sketches if s.public.labels}
         return {name: kind for name, kind in kinds.items() if kind != "empty"}
 
+    def give_types(self, sep: str, decimal: str | None) -> None:
+        """Read the stand-ins' text as the columns of an ordinary file are read."""
+        texts = {name: c for name, c in self.table.items() if infer_dtype(c) == "string"}
+        typed, notes = parse_columns(texts, sep=sep, decimal=decimal)
+        self.table = pd.DataFrame(dict(self.table.items()) | typed)
+        self.notes += notes
+
     def explain(self, schema: Schema) -> list[InputWarning]:
         """Have the columns describe the real rows, and not the stand-ins; give the warnings."""
         for sketch, place in zip(self.sketches, schema.places, strict=True):
@@ -203,7 +212,12 @@ def release_of(
     columns = check_domain(dict(table.dtypes), settings)
     curator = Curator(table, float(settings["epsilon"]), float(settings["delta"]))
     try:
-        return make_release(curator, columns, rng)
+        release = make_release(curator, columns, rng)
+        if reading := table.attrs.get("untyped"):
+            release.give_types(**reading)
+        return release
     except InputError as error:
         spent = "This attempt has read the rows, so it counts as a fit."
         raise InputError(*error.args, spent) from None
+    finally:
+        curator.close()

@@ -33,6 +33,8 @@ def text_shape(text: str) -> str:
         return WORD
     if DATE_DIGITS.fullmatch(text):
         return "20111112"
+    if plain := re.fullmatch(r"-?\d+(\.\d+)?", text):  # fewer shapes are sooner common
+        return "1" + re.sub(r"\d", "1", plain[1] or "")
     zone = "".join(re.findall(OFFSET, text)) if ":" in text else ""
     parts = re.split(r"(\d+)", text.removesuffix(zone))
     either_order = re.match(r"\d\d?[-/]\d\d?[-/]", text)
@@ -69,6 +71,7 @@ class Scale:
 
     notation: Notation
     step: float  # between neighbouring values; 0 if any number will do
+    two_way: bool = False  # the shapes do not say whether the day or the month comes first
 
     @property
     def dated(self) -> bool:
@@ -120,13 +123,15 @@ def read_shapes(shapes: Sequence[tuple[Any, float]], name: object) -> Scale | No
     if not known:
         return None
     # Digits are taken for dates only where there are ten of them.
-    for notation in find_notations(pd.Series(known * 10, dtype=object, name=name))[:1]:
+    notations = find_notations(pd.Series(known * 10, dtype=object, name=name))
+    for notation in notations[:1]:
         numbers = np.array([Scale(notation, 0).number(shape) for shape, _ in shapes])
         read = ~np.isnan(numbers)
         if 2 * (read @ [n for _, n in shapes]) <= sum(n for s, n in shapes if s is not None):
             return None
         if notation.form in (*CALENDAR_FORMS, "duration"):
-            return Scale(notation, numbers[read].min() if notation.form == "duration" else 1)
+            step = numbers[read].min() if notation.form == "duration" else 1
+            return Scale(notation, step, two_way=len(notations) > 1)
         precision = find_precision(np.unique(numbers[read]))
         return Scale(notation, 10.0 ** -precision[1] if precision else 0)
     return None

@@ -9,6 +9,7 @@ __all__ = ['TYPES', 'FORMAT', 'RECORDS', 'DAMAGE', 'string_dtype', 'to_plain', '
 # %% ../../nbs/source/model/05_storage.ipynb #e39b812f
 import datetime as dt
 import json
+import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, fields
@@ -23,6 +24,7 @@ import pyarrow as pa
 import torch
 
 import fairsynth_edu
+from .._files.limits import check_archive
 from .._files.paths import FilePath, replacing
 from .division import Division
 from .format_1 import Head, load_tensors, named_tensors, read_format_1
@@ -216,6 +218,11 @@ def write_model(path: FilePath, saved: Saved) -> None:
 # %% ../../nbs/source/model/05_storage.ipynb #b5b9a17c
 def read_array(archive: ZipFile, name: str) -> Any:
     with archive.open(f"{name}.npy") as file:
+        np.lib.format.read_magic(file)
+        shape, _, dtype = np.lib.format.read_array_header_1_0(file)
+        if math.prod(shape) * dtype.itemsize > archive.getinfo(file.name).file_size:
+            raise ValueError(f"{name} declares more numbers than it holds.")
+        file.seek(0)
         array = np.load(file, allow_pickle=False)
     if not np.isfinite(array).all():
         raise ValueError(f"{name} holds values that are not numbers.")
@@ -272,6 +279,7 @@ def read_model(path: FilePath) -> Saved:
     with Path(path).expanduser().open("rb") as file:
         try:
             archive = ZipFile(file)
+            check_archive(archive)
             plain = json.loads(archive.read("model.json"))
             if plain["format"] <= FORMAT:
                 return build_model(plain, archive)

@@ -13,11 +13,12 @@ from typing import cast
 import pandas as pd
 from tqdm.auto import tqdm
 
-from .._audit.findings import Results
 from .._audit.study import Study
+from .._audit.wording import UNDEFINED
 from .group_plots import MEASURES, limit_of
 from .lettering import printable
 from fairsynth_edu._report.listings import (
+    WITHHELD,
     Columns,
     list_adjusted,
     list_amounts,
@@ -34,6 +35,7 @@ from fairsynth_edu._report.listings import (
     list_subgroups,
     list_verdicts,
 )
+from .published import Published
 from .._table.errors import listed
 from .._table.roles import as_list
 
@@ -43,16 +45,18 @@ class Chapter:
     section: str
     question: str
     guide: str
-    lister: Callable[[Results], Columns] | None
+    lister: Callable[[Published], Columns] | None
     caveat: str = ""  # stays even in the shortest form of the report
 
-    def listing(self, results: Results, most: int) -> tuple[pd.DataFrame, str]:
+    def listing(self, results: Published, most: int) -> tuple[pd.DataFrame, str]:
         """Up to `most` lines of text, and a note if there are more."""
         section = getattr(results, self.section)
         if not self.lister or section.empty:
             return pd.DataFrame(), ""
         lines = pd.DataFrame(self.lister(results))
         part = section.loc[lines.index]
+        if "withheld" in part:
+            lines = lines.mask(lines.eq(UNDEFINED).mul(part["withheld"], axis=0), WITHHELD)
         if len(results.study.tables) > 1:
             lines.insert(0, "Table", part["table"])
             lines = lines.iloc[pd.factorize(part["table"])[0].argsort(kind="stable")]
@@ -68,7 +72,8 @@ CHAPTERS = [
         "verdicts",
         "Is the chosen rule met?",
         "A verdict goes by the 95% interval. It is within or outside only if the whole interval is "
-        "on that side of the limit, and undecided otherwise. The rows that would decide it are an "
+        "on that side of the limit, and undecided otherwise. A small group counts only if it is "
+        "clearly outside. The rows that would decide it are an "
         "estimate, which assumes that the figure stays where it is. For a model, they are rows "
         "of the holdout.",
         list_verdicts,
@@ -236,7 +241,7 @@ def rule_of(study: Study) -> str:
     return f"{criterion.replace('_', ' ')}: {bound} in {MEASURES[criterion]}{against}"
 
 
-def own_words(results: Results) -> tuple[dict[str, str], dict[str, str]]:
+def own_words(results: Published) -> tuple[dict[str, str], dict[str, str]]:
     """What this audit adds to each chapter's guide, and to its caveat."""
     study, guides, caveats = results.study, {}, {}
     named = cast(dict[str, str], study.settings.get("reference"))
@@ -264,7 +269,7 @@ def own_words(results: Results) -> tuple[dict[str, str], dict[str, str]]:
 LARGE = 5_000_000  # cells, from which an audit takes long enough to show its progress
 
 
-def chapters_of(results: Results) -> list[Chapter]:
+def chapters_of(results: Published) -> list[Chapter]:
     """The chapters that have something to say."""
     if sum(rows.columns.size for rows in results.study.tables.values()) >= LARGE:
         waiting = [chapter for chapter in CHAPTERS if chapter.section not in vars(results)]

@@ -15,11 +15,10 @@ from typing import cast
 import pandas as pd
 
 from .._audit.downstream import WITH, WITHOUT
-from .._audit.findings import Results
 from .._audit.study import JOIN, Study
 from .._audit.wording import RATIO, REFERENCE
 from .panel_kinds import Dots, on_one_scale
-from .withholding import shown
+from .published import Published
 from .._table.errors import listed
 from .._table.roles import as_list
 
@@ -69,9 +68,9 @@ def as_dots(rows: pd.DataFrame, line: str, figure: str) -> pd.DataFrame:
     return rows.rename(columns=names)
 
 
-def plot_parity(results: Results) -> list[Dots]:
+def plot_parity(results: Published) -> list[Dots]:
     """Each group's rate in each table, with the error rates if the truth is known."""
-    groups, scales, panels = shown(results, "parity"), rate_scales(results.study), []
+    groups, scales, panels = results.parity, rate_scales(results.study), []
     for attribute in main_attributes(results.study):
         for rate, scale in scales.items():
             dots, which = group_dots(groups, attribute, rate)
@@ -83,14 +82,14 @@ def plot_parity(results: Results) -> list[Dots]:
 RATIO_SCALE = "Lowest rate over highest: 1 is equal, and the dashed line is 0.8"
 
 
-def plot_gaps(results: Results) -> list[Dots]:
+def plot_gaps(results: Published) -> list[Dots]:
     """Each attribute's parity ratio in each table."""
     gaps, title = results.gaps, "Parity ratio (shaded: what chance alone gives)"
     main = (gaps["metric"] == RATIO) & gaps["attribute"].isin(main_attributes(results.study))
     return [Dots(as_dots(gaps[main], "attribute", "value"), title, RATIO_SCALE, (0, 1), REFERENCE)]
 
 
-def plot_subgroups(results: Results) -> list[Dots]:
+def plot_subgroups(results: Published) -> list[Dots]:
     """Each confirmed subgroup's rate, against its table's overall rate."""
     scale, panels = f"Share for whom {results.study.favourable} (dashed: everyone)", []
     for table, part in results.subgroups.groupby("table", sort=False):
@@ -99,9 +98,9 @@ def plot_subgroups(results: Results) -> list[Dots]:
     return on_one_scale(panels)
 
 # %% ../../nbs/source/report/04_group_plots.ipynb #52542100
-def plot_amounts(results: Results) -> Iterator[Dots]:
+def plot_amounts(results: Published) -> Iterator[Dots]:
     """Each group's mean and median, and its share in the highest quarter."""
-    groups, target = shown(results, "amounts"), results.study.target
+    groups, target = results.amounts, results.study.target
     for attribute in main_attributes(results.study):
         means, which = group_dots(groups, attribute, "mean")
         medians = group_dots(groups, attribute, "median")[0]
@@ -115,9 +114,9 @@ def plot_amounts(results: Results) -> Iterator[Dots]:
         yield Dots(top, f"In the top quarter, by {attribute}", scale, (0,), 0.25, shares=True)
 
 
-def plot_adjusted(results: Results) -> list[Dots]:
+def plot_adjusted(results: Published) -> list[Dots]:
     """Each group's gap to the reference group, raw and adjusted."""
-    study, adjusted, panels = results.study, shown(results, "adjusted").query("~withheld"), []
+    study, adjusted, panels = results.study, results.adjusted.query("~withheld"), []
     rates, held = results.amounts.empty, listed(as_list(study.settings["adjust_for"]))
     unit = f"the share for whom {study.favourable}" if rates else f"mean {study.target}"
     for attribute in main_attributes(study):
@@ -148,7 +147,7 @@ def model_names(study: Study, section: pd.DataFrame) -> pd.Series:
     return section["model"].replace("", itself) + inputs.astype(object).fillna("")
 
 
-def plot_downstream(results: Results) -> Iterator[Dots]:
+def plot_downstream(results: Published) -> Iterator[Dots]:
     """Each model's parity ratio and odds gap for each attribute, then its accuracy."""
     study, figures = results.study, results.downstream.drop(columns="chance")
     figures["line"] = model_names(study, figures)
@@ -162,9 +161,9 @@ def plot_downstream(results: Results) -> Iterator[Dots]:
     yield Dots(figures[figures["metric"] == "accuracy"], "How accurate", scale, shares=True)
 
 
-def plot_downstream_groups(results: Results) -> list[Dots]:
+def plot_downstream_groups(results: Published) -> list[Dots]:
     """The share of each group that each model selects."""
-    study, groups, panels = results.study, shown(results, "downstream_groups"), []
+    study, groups, panels = results.study, results.downstream_groups, []
     for model, part in groups.groupby(model_names(study, groups), sort=False):
         dots, which = group_dots(part, main_attributes(study)[-1], "selection_rate")
         panels.append(Dots(dots, str(model), f"Share selected, by {which}", (0,), shares=True))
@@ -185,7 +184,7 @@ def limit_of(study: Study) -> tuple[str, float]:
     return kind, limit
 
 
-def plot_verdicts(results: Results) -> list[Dots]:
+def plot_verdicts(results: Published) -> list[Dots]:
     """Each figure that the rule judges, beside its limit."""
     study, verdicts, panels = results.study, results.verdicts, []
     kind, limit = limit_of(study)

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['WITHHOLDING', 'AIMS', 'NO_WARNING', 'TOPICS', 'METRIC', 'title_of', 'subject', 'name_of', 'table_title', 'facts_of',
-           'on_purpose', 'reading', 'gap_sentence', 'amount_sentences', 'adjusted_sentences', 'verdict_sentences',
-           'span', 'model_sentence', 'headlines', 'warnings_about', 'not_measured']
+           'on_purpose', 'reading', 'gap_sentence', 'amount_sentences', 'adjusted_sentences', 'verdict_words',
+           'verdict_sentences', 'span', 'model_sentence', 'headlines', 'warnings_about', 'not_measured']
 
 # %% ../../nbs/source/report/10_headlines.ipynb #8c8fdc62
 import re
@@ -15,7 +15,6 @@ import numpy as np
 import pandas as pd
 
 from .._audit.downstream import OVERALL, WITH
-from .._audit.findings import Results
 from .._audit.study import HOLDOUT, ORIGINAL, Study
 from fairsynth_edu._audit.wording import (
     RATIO,
@@ -39,18 +38,18 @@ from fairsynth_edu._report.group_plots import (
     hidden_columns,
     main_attributes,
 )
-from .listings import Write
-from .withholding import shown
+from .listings import WITHHELD, Write
+from .published import Published
 from .._table.errors import listed
 from .._table.roles import as_list
 
 # %% ../../nbs/source/report/10_headlines.ipynb #42c7e99c
-def title_of(results: Results) -> str:
+def title_of(results: Published) -> str:
     study = results.study
     return f"Audit of {study.target} by {' and '.join(study.sensitive)}"
 
 
-def subject(results: Results) -> str:
+def subject(results: Published) -> str:
     """What the audit asks, and the words that it uses."""
     study, weight = results.study, results.study.settings["sample_weight"]
     what = "" if results.amounts.empty else f"the mean and median {study.target} of "
@@ -78,18 +77,18 @@ def name_of(study: Study, table: str) -> str:
     )
 
 
-def table_title(results: Results, table: str) -> str:
+def table_title(results: Published, table: str) -> str:
     """A table's name and length."""
     return f"{name_of(results.study, table)} ({len(results.study.tables[table]):,} rows)"
 
 
 WITHHOLDING = (
     "A very small group's figures could give away one person's outcome. They are withheld, and "
-    "so are those of some other groups, from which they could be worked out."
+    "so is any other figure from which they could be worked out."
 )
 
 
-def facts_of(results: Results) -> list[tuple[str, str]]:
+def facts_of(results: Published) -> list[tuple[str, str]]:
     """The date, each table's file and size, and the meaning of any special label."""
     record = results.method
     facts = [("Date", str(record["date"]))]
@@ -107,7 +106,7 @@ def facts_of(results: Results) -> list[tuple[str, str]]:
         where = listed(dict.fromkeys(columns), 20)
         meaning = "stand in for real values too rare to copy safely, and match no one real value"
         facts.append(("Placeholders", f"In {where}, labels such as (rare 3) {meaning}."))
-    if shown(results, "parity")["withheld"].any():
+    if results.withholds:
         facts.append(("Withheld", WITHHOLDING))
     return facts
 
@@ -118,7 +117,7 @@ AIMS = {
 }
 
 
-def on_purpose(results: Results, table: str) -> str:
+def on_purpose(results: Published, table: str) -> str:
     """That this table's outcomes were changed on purpose, if they were, and to what end."""
     record = results.method
     changed = str(record["changed_on_purpose"].get(table, ""))
@@ -145,22 +144,24 @@ def reading(ratio: Line) -> str:
     return "too few rows to be sure of a gap" if low else "no gap beyond chance"
 
 
-def gap_sentence(results: Results, table: str, attribute: str) -> str:
-    ratio = ratios_of(results.gaps, table)[attribute]
-    compared = groups_of(results.parity, table, attribute)
-    if np.isnan(ratio["value"]):
+def gap_sentence(results: Published, table: str, attribute: str) -> str:
+    real, ratio = (ratios_of(gaps, table)[attribute] for gaps in (results.full.gaps, results.gaps))
+    compared = groups_of(results.full.parity, table, attribute)
+    if np.isnan(real["value"]):
         why = "too few groups are large enough" if len(compared) < 2 else "nobody has that outcome"
         return f"By {attribute}, no ratio: {why}."
-    ends = shown(results, "parity").loc[compared.index[[0, -1]]]
+    if np.isnan(ratio["value"]):
+        return f"By {attribute}, {reading(real)}. Its figures are withheld."
+    ends = results.parity.loc[compared.index[[0, -1]]]
     low, high = (f"{percent(g['selection_rate'])} for {g['group']}" for g in lines_of(ends))
     rates = f"{low} against {high}, " * (not ends["withheld"].any())
-    start = f"By {attribute}, {reading(ratio)}: {rates}a ratio of {with_interval(ratio)}."
+    start = f"By {attribute}, {reading(real)}: {rates}a ratio of {with_interval(ratio)}."
     return f"{start} {beside_chance(ratio)}".strip()
 
 
-def amount_sentences(results: Results, table: str, attribute: str) -> Iterator[str]:
+def amount_sentences(results: Published, table: str, attribute: str) -> Iterator[str]:
     """The mean and median of the group that is furthest under the reference, or else over it."""
-    part = shown(results, "amounts").query("table == @table and attribute == @attribute")
+    part = results.amounts.query("table == @table and attribute == @attribute")
     is_reference = part["group"] == part["reference"]
     others = part[~is_reference & ~part["small"]].dropna(subset="mean").sort_values("mean")
     for base in lines_of(part[is_reference].dropna(subset="mean")):
@@ -178,16 +179,17 @@ def amount_sentences(results: Results, table: str, attribute: str) -> Iterator[s
             )
 
 
-def adjusted_sentences(results: Results, table: str, attribute: str) -> Iterator[str]:
+def adjusted_sentences(results: Published, table: str, attribute: str) -> Iterator[str]:
     """The adjusted gaps that are surely not 0, or else the widest, each beside its raw gap."""
-    part = shown(results, "adjusted").query("table == @table and attribute == @attribute")
+    part = results.adjusted.query("table == @table and attribute == @attribute")
     raw = part[part["kind"] == "raw"].set_index("group")["value"]
     gaps = part[part["kind"] == "adjusted"].dropna(subset="value")
     gaps = gaps.sort_values("value", key=abs, ascending=False)
-    sure = gaps[gaps["low"] * gaps["high"] > 0]
+    sure = gaps[gaps["p_value"] < 0.05]
     write, unit = (points, " points") if results.amounts.empty else (amount, "")
     for gap in lines_of(sure.head(3) if len(sure) else gaps.head(1)):
-        doubt = ", which chance could explain" * sure.empty
+        among = f" as the widest of {len(gaps)} gaps" * (len(gaps) > 1)
+        doubt = f", which chance could explain{among}" * sure.empty
         yield (
             f"At equal {listed(as_list(results.study.settings['adjust_for']))}, the gap of "
             f"{gap['group']} to {gap['reference']} is {write(gap['value'])}{unit} (95% interval "
@@ -196,7 +198,16 @@ def adjusted_sentences(results: Results, table: str, attribute: str) -> Iterator
         )
 
 
-def verdict_sentences(results: Results, table: str) -> Iterator[str]:
+def verdict_words(line: Line) -> str:
+    """A verdict and, unless it is within, the groups that decide it."""
+    if line["verdict"] == "within" or pd.isna(line["group"]):
+        return str(line["verdict"])
+    if pd.isna(line["compared_with"]):
+        return f"undecided, since {line['group']} has no rate"
+    return f"{line['verdict']} ({line['group']} against {line['compared_with']})"
+
+
+def verdict_sentences(results: Published, table: str) -> Iterator[str]:
     """The verdicts on the table itself, and a count of those on its models."""
     verdicts = results.verdicts[results.verdicts["table"] == table]
     verdicts = verdicts[verdicts["attribute"].isin(main_attributes(results.study))]
@@ -204,23 +215,26 @@ def verdict_sentences(results: Results, table: str) -> Iterator[str]:
     for attribute, part in verdicts.groupby("attribute", sort=False):
         own, counts = part[part["model"] == ""], part["verdict"][part["model"] != ""].value_counts()
         models = ", ".join(f"{n} {verdict}" for verdict, n in counts.items())
-        words = [*own["verdict"], *[f"its models: {models}"] * bool(models)]
+        words = [*map(verdict_words, lines_of(own)), *[f"its models: {models}"] * bool(models)]
         said.append(f"By {attribute}, {'; '.join(words)}.")
     if said:
         yield f"The chosen rule is {rule_of(results.study)}. {' '.join(said)}"
 
 # %% ../../nbs/source/report/10_headlines.ipynb #260221ac
-def span(values: pd.Series, write: Write) -> str:
-    """The lowest and the highest of some figures."""
+def span(lines: pd.DataFrame, write: Write) -> str:
+    """The lowest and the highest of some lines' values."""
+    values = lines["value"]
+    if (lines["withheld"] & values.isna()).any():
+        return WITHHELD
     return " to ".join(dict.fromkeys([write(values.min()), write(values.max())]))
 
 
-def model_sentence(results: Results, table: str, inputs: str) -> str:
+def model_sentence(results: Published, table: str, inputs: str) -> str:
     study, models = results.study, results.downstream[results.downstream["inputs"] == inputs]
 
     def told(metric: str, attribute: str, write: Write = decimal) -> str:
         part = models[(models["metric"] == metric) & (models["attribute"] == attribute)]
-        ours, was = (span(part["value"][part["table"] == t], write) for t in (table, ORIGINAL))
+        ours, was = (span(part[part["table"] == t], write) for t in (table, ORIGINAL))
         return ours + f" (original: {was})" * (table != ORIGINAL)
 
     gaps = [
@@ -236,7 +250,7 @@ def model_sentence(results: Results, table: str, inputs: str) -> str:
 NO_WARNING = "No check raised a warning about this table. That is not a verdict."
 
 
-def headlines(results: Results, table: str) -> Iterator[str]:
+def headlines(results: Published, table: str) -> Iterator[str]:
     """The gaps in one table, what models learn from it, and how real it looks."""
     study, amounts = results.study, len(results.amounts)
     yield from verdict_sentences(results, table)
@@ -250,7 +264,7 @@ def headlines(results: Results, table: str) -> Iterator[str]:
     yield from (model_sentence(results, table, inputs) for inputs in trained)
     if table != ORIGINAL and not len(trained):
         yield "No model trained on it was tested on real people in a holdout."
-    for line in lines_of(results.summary[results.summary["metric"] == "accuracy"]):
+    for line in lines_of(results.summary.query("metric == 'accuracy' and not withheld")):
         yield f"Decision and true outcome agree in {percent(line['value'])} of rows."
     fidelity = results.fidelity[results.fidelity["table"] == table].dropna(subset="value")
     for line in lines_of(fidelity[fidelity["metric"] == "detection_auc"]):
@@ -262,7 +276,7 @@ def headlines(results: Results, table: str) -> Iterator[str]:
         yield NO_WARNING
 
 
-def warnings_about(results: Results, table: str) -> list[Line]:
+def warnings_about(results: Published, table: str) -> list[Line]:
     return lines_of(results.findings[results.findings["table"] == table])
 
 # %% ../../nbs/source/report/10_headlines.ipynb #bb33bdc6
@@ -270,7 +284,7 @@ TOPICS = {"parity": "Rates", "downstream": "Models", "adjusted": "Adjusted gaps"
 METRIC = rf"\b({'|'.join(MEASURES)})_(difference|ratio)\b"
 
 
-def not_measured(results: Results) -> Iterator[str]:
+def not_measured(results: Published) -> Iterator[str]:
     """Each thing that was skipped or left out, with the reason."""
     several = len(results.study.with_holdout) > 1
     for section, table, reason in results.skipped.to_numpy():

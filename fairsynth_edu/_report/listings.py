@@ -16,7 +16,6 @@ import pandas as pd
 
 from .._audit.downstream import KEYS, OVERALL
 from .._audit.fidelity import INTENDED, SIDE_EFFECT, UNINTENDED
-from .._audit.findings import Results
 from .._audit.study import HOLDOUT
 from .._audit.wording import RATIO, UNDEFINED, amount, decimal, percent, points
 from fairsynth_edu._report.group_plots import (
@@ -27,8 +26,8 @@ from fairsynth_edu._report.group_plots import (
     main_attributes,
     model_names,
 )
+from .published import Published
 from .table_plots import METRICS
-from .withholding import shown
 
 # %% ../../nbs/source/report/08_listings.ipynb #a0edd104
 Write = Callable[[float], str]
@@ -48,7 +47,8 @@ def ranged(part: pd.DataFrame, write: Write, name: str = "value") -> pd.Series:
     """One column's figures, each with its interval if it has one."""
     ends = ["low", "high"] if name == "value" else [f"{name}_low", f"{name}_high"]
     cells = [
-        write(value) + ("" if pd.isna(low) else f" ({write(low).rstrip('%')} to {write(high)})")
+        write(value)
+        + ("" if pd.isna(low + high) else f" ({write(low).rstrip('%')} to {write(high)})")
         for value, low, high in part[[name, *ends]].to_numpy(float)
     ]
     return pd.Series(cells, part.index, dtype=object)
@@ -65,8 +65,8 @@ def by_group(part: pd.DataFrame, figures: dict[str, pd.Series]) -> Columns:
     }
 
 
-def list_parity(results: Results) -> Columns:
-    part = shown(results, "parity")
+def list_parity(results: Published) -> Columns:
+    part = results.parity
     figures = {"With the outcome": part["selected"].map(count)}
     figures["Rate"] = ranged(part, percent, "selection_rate")
     figures["Impact ratio"] = part["impact_ratio"].map(decimal)
@@ -79,11 +79,11 @@ def list_parity(results: Results) -> Columns:
     return by_group(part, figures)
 
 
-def own_metrics(results: Results) -> list[str]:
+def own_metrics(results: Published) -> list[str]:
     return cast(list[str], results.study.settings.get("metrics") or [])
 
 
-def list_gaps(results: Results) -> Columns:
+def list_gaps(results: Published) -> Columns:
     differences, ratios = results.gaps[::2], results.gaps[1::2]
     return {
         "Gap in": ratios["metric"].str.removesuffix("_ratio").replace(MEASURES),
@@ -93,7 +93,7 @@ def list_gaps(results: Results) -> Columns:
     }
 
 
-def list_subgroups(results: Results) -> Columns:
+def list_subgroups(results: Published) -> Columns:
     part = results.subgroups
     return {
         "Subgroup": part["subgroup"],
@@ -106,10 +106,16 @@ def list_subgroups(results: Results) -> Columns:
     }
 
 
-def list_verdicts(results: Results) -> Columns:
-    part, (kind, _) = results.verdicts, limit_of(results.study)
+def list_verdicts(results: Published) -> Columns:
+    part, (kind, _) = (
+        results.verdicts.astype({"group": object, "compared_with": object}),
+        limit_of(results.study),
+    )
     columns: Columns = {
         "Judged": model_names(results.study, part),
+        "Decided by": (part["group"] + " against " + part["compared_with"])
+        .fillna(part["group"])
+        .fillna(""),
         kind.capitalize(): ranged(part, fine),
         "Verdict": part["verdict"],
     }
@@ -117,8 +123,8 @@ def list_verdicts(results: Results) -> Columns:
     return columns | ({"More rows to decide": needed} if any(needed) else {})
 
 # %% ../../nbs/source/report/08_listings.ipynb #1e00bfa5
-def list_amounts(results: Results) -> Columns:
-    part = shown(results, "amounts")
+def list_amounts(results: Published) -> Columns:
+    part = results.amounts
     quarters = part.filter(like="quartile_").map("{:.0%}".format).agg(", ".join, axis=1)
     figures = {
         "Mean": ranged(part, amount, "mean"),
@@ -130,8 +136,8 @@ def list_amounts(results: Results) -> Columns:
     return by_group(part, figures)
 
 
-def list_adjusted(results: Results) -> Columns:
-    gaps, rates = shown(results, "adjusted"), results.amounts.empty
+def list_adjusted(results: Published) -> Columns:
+    gaps, rates = results.adjusted, results.amounts.empty
     raw, adjusted = (gaps[gaps["kind"] == kind] for kind in ("raw", "adjusted"))
     keys = ["table", "attribute", "group"]
     adjusted = raw[keys].merge(adjusted, how="left").set_axis(raw.index)
@@ -145,7 +151,7 @@ def list_adjusted(results: Results) -> Columns:
     return columns
 
 # %% ../../nbs/source/report/08_listings.ipynb #39e0eeb1
-def list_downstream(results: Results) -> Columns:
+def list_downstream(results: Published) -> Columns:
     figures = results.downstream
     ratios = figures[
         (figures["metric"] == RATIO) & figures["attribute"].isin(main_attributes(results.study))
@@ -168,8 +174,8 @@ def list_downstream(results: Results) -> Columns:
     }
 
 
-def list_calibration(results: Results) -> Columns:
-    part = shown(results, "calibration").drop_duplicates([*KEYS, "attribute", "group"])
+def list_calibration(results: Published) -> Columns:
+    part = results.calibration.drop_duplicates([*KEYS, "attribute", "group"])
     return {
         "Score": model_names(results.study, part),
         "Group": part["group"],
@@ -178,7 +184,7 @@ def list_calibration(results: Results) -> Columns:
     }
 
 
-def list_proxies(results: Results) -> Columns:
+def list_proxies(results: Published) -> Columns:
     part = results.proxies.groupby(["table", "attribute"]).head(4)
     return {
         "Column": part["column"],
@@ -201,7 +207,7 @@ def beside_real_rows(part: pd.DataFrame, yardstick: str) -> Columns:
     }
 
 
-def list_fidelity(results: Results) -> Columns:
+def list_fidelity(results: Published) -> Columns:
     metrics = results.fidelity["metric"]
     names = ("overlap of " + metrics.map(METRICS)).mask(
         metrics == "detection_auc", metrics.map(METRICS)
@@ -210,7 +216,7 @@ def list_fidelity(results: Results) -> Columns:
     return beside_real_rows(figures, "Real holdout") | {"Measure": names}
 
 
-def list_associations(results: Results) -> Columns:
+def list_associations(results: Published) -> Columns:
     part = results.associations.groupby(["table", "kind"]).head(3)
     return {
         "Pair": part["column"] + " with " + part["other_column"],
@@ -221,11 +227,11 @@ def list_associations(results: Results) -> Columns:
     }
 
 
-def list_privacy(results: Results) -> Columns:
+def list_privacy(results: Published) -> Columns:
     return beside_real_rows(results.privacy, "With no leak")
 
 
-def list_privacy_groups(results: Results) -> Columns:
+def list_privacy_groups(results: Published) -> Columns:
     part = results.privacy_groups
     return {
         "Group": part["group"],
@@ -235,7 +241,7 @@ def list_privacy_groups(results: Results) -> Columns:
     }
 
 
-def list_risky_rows(results: Results) -> Columns:
+def list_risky_rows(results: Published) -> Columns:
     reasons = results.risky_rows[["table", "reason"]]
     sizes = reasons.groupby(["table", "reason"])["reason"].transform("size")[~reasons.duplicated()]
     return {

@@ -21,7 +21,6 @@ import matplotlib
 import pandas as pd
 from matplotlib.figure import Figure
 
-from .._audit.findings import Results
 from .._audit.wording import Line, lines_of
 from .chapters import chapters_of
 from .figures import table_colours
@@ -38,6 +37,7 @@ from fairsynth_edu._report.headlines import (
 from .lettering import JOINERS, REDRAWN, font_style, other_letters, printable
 from .panel_kinds import Curves, Panel, alone
 from .plots import panels_of
+from .published import Published
 from .text import is_figures
 from .._table.errors import listed
 
@@ -182,7 +182,7 @@ FOUR_FIFTHS = (
 )
 
 
-def findings(results: Results) -> Iterator[str]:
+def findings(results: Published) -> Iterator[str]:
     """A card for each table: its warnings, then its main figures."""
     for table, colour in table_colours(results.study.tables).items():
         inside = [tag("h3", table_title(results, table))]
@@ -194,7 +194,7 @@ def findings(results: Results) -> Iterator[str]:
         yield box("div", inside, "table-card", style=f"border-left-color: {colour}")
 
 
-def method(results: Results) -> list[str]:
+def method(results: Published) -> list[str]:
     """How the audit was made."""
 
     def worded(value: object) -> str:
@@ -212,7 +212,7 @@ def method(results: Results) -> list[str]:
     return [tag("p", METHOD.format(units)), tag("p", FOUR_FIFTHS), terms(given)]
 
 
-def chapters_in_html(results: Results) -> dict[str, list[str]]:
+def chapters_in_html(results: Published) -> dict[str, list[str]]:
     """The elements of each chapter, under its heading."""
     chapters, tables = {}, table_colours(results.study.with_holdout)
     for chapter in chapters_of(results):
@@ -227,7 +227,7 @@ def chapters_in_html(results: Results) -> dict[str, list[str]]:
     return chapters | {"Method": method(results)}
 
 # %% ../../nbs/source/report/12_page.ipynb #f9c05e76
-def as_fragment(results: Results, chapters: dict[str, list[str]], folded: bool) -> str:
+def as_fragment(results: Published, chapters: dict[str, list[str]], folded: bool) -> str:
     """The report as one element, with a style that applies only inside it."""
     parts = [tag("h1", title_of(results)), tag("p", subject(results)), terms(facts_of(results))]
     parts += [tag("h2", "Findings"), *findings(results)]
@@ -241,7 +241,7 @@ def as_fragment(results: Results, chapters: dict[str, list[str]], folded: bool) 
     return box("div", [box("style", [style, face]), *parts], kind, style=lettering)
 
 
-def as_document(results: Results, chapters: dict[str, list[str]]) -> str:
+def as_document(results: Published, chapters: dict[str, list[str]]) -> str:
     """The report as a complete file."""
     policy = "default-src 'none'; img-src data:; font-src data:; style-src 'unsafe-inline'"
     return (

@@ -11,7 +11,6 @@ from math import gcd
 
 from matplotlib.figure import Figure
 
-from .._audit.findings import Results
 from .._audit.measures import NO_PROXY, NO_SYNTHETIC
 from .figures import INK, new_figure, table_colours
 from fairsynth_edu._report.group_plots import (
@@ -26,6 +25,7 @@ from fairsynth_edu._report.group_plots import (
     rate_scales,
 )
 from .panel_kinds import Panel, arranged
+from .published import Published
 from fairsynth_edu._report.score_plots import (
     known_rates,
     plot_calibration,
@@ -47,7 +47,7 @@ NO_SUBGROUP = "No subgroup was confirmed to have a lower rate than everyone else
 TOO_FEW = "The groups are too small to be drawn."
 NO_MODEL = "No model was scored. That needs a holdout or, for decisions, a column of scores."
 
-PLOTS: dict[str, tuple[Callable[[Results], Iterable[Panel]], str]] = {
+PLOTS: dict[str, tuple[Callable[[Published], Iterable[Panel]], str]] = {
     "parity": (plot_parity, ""),
     "summary": (plot_gaps, ""),
     "gaps": (plot_gaps, ""),
@@ -69,13 +69,13 @@ PLOTS: dict[str, tuple[Callable[[Results], Iterable[Panel]], str]] = {
 }
 
 
-def panels_of(results: Results, section: str) -> list[Panel]:
+def panels_of(results: Published, section: str) -> list[Panel]:
     """The panels of one section, if it has any."""
     filled = section in PLOTS and len(getattr(results, section))
     return list(PLOTS[section][0](results)) if filled else []
 
 
-def panels_across(results: Results, section: str) -> int:
+def panels_across(results: Published, section: str) -> int:
     """How many panels share a row, because they have the same lines or curves."""
     if section == "parity":
         return len(rate_scales(results.study))
@@ -86,7 +86,7 @@ def panels_across(results: Results, section: str) -> int:
     return {"proxies": 2, "adjusted": 2, "amounts": 3}.get(section, 1)
 
 
-def plot_section(results: Results, section: str) -> Figure:
+def plot_section(results: Published, section: str) -> Figure:
     """Draw one section."""
     if section not in list(PLOTS):
         raise InputError([Option("section", section), " has no plot."], choices=PLOTS)

@@ -22,8 +22,8 @@ from .._audit.study import ORIGINAL, Metrics
 from .._files.paths import FilePath, replacing
 from .page import as_document, as_fragment, chapters_in_html
 from .plots import plot_section
+from .published import Published
 from .text import as_plain_text
-from .withholding import shown
 from .._table.roles import Bins
 
 # %% ../../nbs/source/report/13_report.ipynb #99ca1776
@@ -57,7 +57,7 @@ class AuditReport:
     """
 
     def __init__(self, _results: Results) -> None:
-        self._results = _results
+        self._results, self._published = _results, Published(_results)
 
     findings = Section("Warnings in sentences: ``table``, a stable ``code``, and the ``message``.")
     summary = Section("Each table's overall rate, and its gaps by all sensitive columns at once.")
@@ -118,12 +118,12 @@ class AuditReport:
         section : str
             The name of any section but "findings", "risky_rows" and "skipped".
         """
-        return plot_section(self._results, section)
+        return plot_section(self._published, section)
 
     def to_html(self, path: FilePath) -> None:
         """Write the report as one page that needs no network, with its settings and versions."""
         with replacing(path) as scratch:
-            scratch.write_text(as_document(self._results, self._chapters), encoding="utf-8")
+            scratch.write_text(as_document(self._published, self._chapters), encoding="utf-8")
 
     def to_dict(self) -> dict[str, Any]:
         """Every section as a list of rows, and the ``method``, ready for `json.dump`.
@@ -133,7 +133,7 @@ class AuditReport:
         """
         record: dict[str, Any] = {"method": self._results.method}
         for name in SECTIONS:
-            rows = shown(self._results, name).drop(columns="withheld")
+            rows = getattr(self._published, name).drop(columns="withheld", errors="ignore")
             # JSON has no NaN, so an undefined figure becomes None.
             record[name] = rows.astype(object).where(rows.notna(), None).to_dict("records")
         return record
@@ -141,13 +141,13 @@ class AuditReport:
     @cached_property
     def _chapters(self) -> dict[str, list[str]]:
         """Kept, because drawing takes seconds and a report is often both shown and saved."""
-        return chapters_in_html(self._results)
+        return chapters_in_html(self._published)
 
     def __repr__(self) -> str:
-        return as_plain_text(self._results)
+        return as_plain_text(self._published)
 
     def _repr_html_(self) -> str:
-        return as_fragment(self._results, self._chapters, folded=True)
+        return as_fragment(self._published, self._chapters, folded=True)
 
 # %% ../../nbs/source/report/13_report.ipynb #363011ff
 def audit(

@@ -12,12 +12,11 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from .._audit.findings import Results
-from .._audit.study import Study
+from .._audit.study import FEW_PEOPLE, Study
 from .figures import GROUP_COLOURS
 from .group_plots import RATE_NAMES, model_names, some_of
 from .panel_kinds import Curves
-from .withholding import FEW_PEOPLE, shown
+from .published import Published
 
 # %% ../../nbs/source/report/05_score_plots.ipynb #8117e58a
 def each_score(study: Study, section: pd.DataFrame) -> Iterator[Curves]:
@@ -34,9 +33,9 @@ def each_score(study: Study, section: pd.DataFrame) -> Iterator[Curves]:
             yield Curves(rows, f"{model}{trained}, {by}", "", colours)
 
 
-def plot_scores(results: Results) -> Iterator[Curves]:
+def plot_scores(results: Published) -> Iterator[Curves]:
     """The share of each group at or above a score, from its histogram."""
-    for panel in each_score(results.study, shown(results, "scores")):
+    for panel in each_score(results.study, results.scores):
         bands = panel.rows.assign(x=panel.rows["score_high"])
         bands["y"] = 1 - bands.groupby("group")["share"].cumsum()
         starts = bands.drop_duplicates("group").assign(x=lambda first: first["score_low"], y=1.0)
@@ -47,13 +46,13 @@ def first_model(section: pd.DataFrame, *keys: str) -> pd.DataFrame:
     return section[section.groupby(list(keys), sort=False).ngroup() == 0]
 
 
-def known_rates(results: Results) -> list[str]:
+def known_rates(results: Published) -> list[str]:
     return [rate for rate in RATE_NAMES if results.thresholds[rate].notna().any()]
 
 
-def plot_thresholds(results: Results) -> Iterator[Curves]:
+def plot_thresholds(results: Published) -> Iterator[Curves]:
     """Each group's rates at every cut-off."""
-    curves = first_model(shown(results, "thresholds"), "model", "inputs")
+    curves = first_model(results.thresholds, "model", "inputs")
     for panel in each_score(results.study, curves):
         for rate in known_rates(results):
             rows = panel.rows.assign(x=panel.rows["threshold"], y=panel.rows[rate])
@@ -64,9 +63,9 @@ def plot_thresholds(results: Results) -> Iterator[Curves]:
             yield replace(panel, rows=rows, scale=RATE_NAMES[rate], along="Cut-off")
 
 # %% ../../nbs/source/report/05_score_plots.ipynb #a52d9fcd
-def plot_calibration(results: Results) -> Iterator[Curves]:
+def plot_calibration(results: Published) -> Iterator[Curves]:
     """Each group's real rate in each band of scores."""
-    study, bands = results.study, first_model(shown(results, "calibration"), "model")
+    study, bands = results.study, first_model(results.calibration, "model")
     ends = {"observed_rate_low": "low", "observed_rate_high": "high"}
     bands = bands.rename(columns={"mean_score": "x", "observed_rate": "y", **ends})
     chances = bool(np.all((bands["score_low"] >= 0) & (bands["score_high"] <= 1)))

@@ -12,16 +12,16 @@ from collections.abc import Iterator
 import pandas as pd
 
 from .._audit.fidelity import INTENDED, SIDE_EFFECT, UNINTENDED
-from .._audit.findings import Results
 from .._audit.study import HOLDOUT, ORIGINAL
 from .group_plots import MOST_LINES, as_dots, first_lines, main_attributes
 from .panel_kinds import Dots, on_one_scale
+from .published import Published
 
 # %% ../../nbs/source/report/06_table_plots.ipynb #4120bba4
 AUC_SCALE = "AUC: 0.5 is guessing, 1 is always right"
 
 
-def plot_proxies(results: Results) -> list[Dots]:
+def plot_proxies(results: Published) -> list[Dots]:
     """The original's strongest proxies: how well each predicts the attribute, and the outcome."""
     study, proxies, panels = results.study, results.proxies, []
     for name in study.sensitive:
@@ -40,7 +40,7 @@ METRICS = {
     "detection_auc": "a classifier's AUC",
     "copies": "equal to an original row",
     "near_copies": "nearly equal to one original row",
-    "copied_text": "carrying a real name or text",
+    "copied_text": "carrying a real name, ID or text",
     "closest_distance": "distance to the closest original row",
     "closer_to_original": "closer to the original than the holdout",
     "membership_auc": "telling members from outsiders (AUC)",
@@ -63,7 +63,7 @@ def metric_dots(section: pd.DataFrame, *metrics: str) -> pd.DataFrame:
     return with_yardstick(part.assign(line=part["metric"].map(METRICS)), holdout=part[HOLDOUT])
 
 
-def plot_fidelity(results: Results) -> Iterator[Dots]:
+def plot_fidelity(results: Published) -> Iterator[Dots]:
     """The mean overlaps, and the real-or-synthetic classifier."""
     overlaps = metric_dots(results.fidelity, "univariate", "bivariate", "bivariate_worst")
     yield Dots(overlaps, "How like the original", OVERLAP, (0.9, 1), shares=True)
@@ -71,14 +71,14 @@ def plot_fidelity(results: Results) -> Iterator[Dots]:
     yield Dots(detection, "How easy to tell from real rows", AUC_SCALE, (0.45, 1), 0.5)
 
 
-def plot_distributions(results: Results) -> Iterator[Dots]:
+def plot_distributions(results: Published) -> Iterator[Dots]:
     """The columns that are least like the original's."""
     worst = as_dots(results.distributions.sort_values("overlap"), "column", "overlap")
     dots = with_yardstick(first_lines(worst, 15), holdout=worst["holdout_overlap"])
     yield Dots(dots, "The columns least like the original's", OVERLAP, (0.9, 1), shares=True)
 
 
-def plot_associations(results: Results) -> list[Dots]:
+def plot_associations(results: Published) -> list[Dots]:
     """The associations that moved most, with the intended change apart from the others."""
     target, scale, panels = results.study.target, "Cramér's V: 0 is none, 1 is total", []
     titles = {
@@ -102,7 +102,7 @@ EXPECTED = {
 }
 
 
-def plot_privacy(results: Results) -> Iterator[Dots]:
+def plot_privacy(results: Published) -> Iterator[Dots]:
     """Copies, closeness and attacks, beside what strangers score."""
     privacy = results.privacy
     for metrics, title, scale in (
@@ -119,7 +119,7 @@ def plot_privacy(results: Results) -> Iterator[Dots]:
             yield Dots(dots, title, f"{scale} (dashed: no leak)", reach, level, scale != "AUC")
 
 
-def plot_privacy_groups(results: Results) -> Iterator[Dots]:
+def plot_privacy_groups(results: Published) -> Iterator[Dots]:
     """How well each group's members are told from its outsiders, the most exposed first."""
     groups, scale = results.privacy_groups, "AUC (dashed: no leak)"
     for attribute in main_attributes(results.study):

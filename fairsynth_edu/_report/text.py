@@ -11,7 +11,6 @@ import textwrap
 
 import pandas as pd
 
-from .._audit.findings import Results
 from .chapters import chapters_of
 from fairsynth_edu._report.headlines import (
     facts_of,
@@ -24,6 +23,7 @@ from fairsynth_edu._report.headlines import (
     warnings_about,
 )
 from .lettering import printable, told_apart, width_of
+from .published import Published
 
 # %% ../../nbs/source/report/11_text.ipynb #e81bef07
 WIDTH, MOST_LINES, WIDEST_CELL = 100, 40, 50
@@ -49,7 +49,7 @@ def wrapped(text: str, bullet: str = "") -> str:
     return bullet + f"\n{' ' * len(bullet)}".join(lines)
 
 # %% ../../nbs/source/report/11_text.ipynb #1070361c
-def as_plain_text(results: Results) -> str:
+def as_plain_text(results: Published) -> str:
     """The whole report."""
     lines = [wrapped(title_of(results)), wrapped(subject(results)), ""]
     lines += [wrapped(f"{name}: {fact}", "  ") for name, fact in facts_of(results)]

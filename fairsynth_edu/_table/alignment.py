@@ -77,9 +77,7 @@ def comparable(numbers: Floats, original: Floats) -> Floats:
 
 def fingerprints(columns: pd.DataFrame, original: pd.DataFrame) -> Codes:
     """One number for each row of an aligned table, equal for equal rows."""
-    amounts = {
-        str(name): comparable(cells.to_numpy(), original[name].to_numpy())
-        for name, cells in columns.select_dtypes(float).items()
-    }
-    hashes = pd.util.hash_pandas_object(columns.assign(**amounts), index=False)
-    return hashes.to_numpy().astype(np.int64)
+    rounded = columns.copy(deep=False)
+    for name, cells in columns.select_dtypes(float).items():
+        rounded[name] = comparable(cells.to_numpy(), original[name].to_numpy())
+    return pd.util.hash_pandas_object(rounded, index=False).to_numpy().astype(np.int64)

@@ -5,9 +5,9 @@
 # %% auto #0
 __all__ = ['ID_WORDS', 'NUMBERING_WORDS', 'CODE_WORDS', 'CODED_THINGS', 'AMOUNT_WORDS', 'PEOPLE', 'ROUND_FIGURES', 'KINDS',
            'LEAST_COUNT', 'word_set', 'words_in', 'names_an_amount', 'names_people', 'holds_names', 'is_heaped',
-           'is_all_round', 'looks_like_codes', 'looks_like_id', 'ColumnType', 'type_of_wholes', 'type_of_labels',
-           'doubt_about', 'is_personal', 'type_of_tally', 'type_column', 'check_column_types', 'type_table', 'scale_of',
-           'numbers_of']
+           'is_all_round', 'usual_step', 'looks_like_codes', 'looks_like_id', 'ColumnType', 'type_of_wholes',
+           'type_of_labels', 'doubt_about', 'is_personal', 'type_of_tally', 'type_column', 'check_column_types',
+           'type_table', 'scale_of', 'numbers_of']
 
 # %% ../../nbs/source/table/05_kinds.ipynb #f1763abf
 import re
@@ -104,6 +104,12 @@ def is_all_round(values: Floats) -> bool:
     return all(value >= 1000 and float(f"{value:.2g}") == value for value in large)
 
 
+def usual_step(values: Floats, counts: Floats) -> int:
+    """The widest round step that most rows keep."""
+    kept = [step for step in (2, 5, 10) if counts[values % step == 0].sum() > 0.7 * counts.sum()]
+    return max(kept, default=1)
+
+
 def looks_like_codes(values: Floats, counts: Floats, least: int) -> bool:
     """Whole numbers that repeat, with gaps between them even in the thick of the range."""
     # The tallest values are left out, or a spike at zero would make any amount seem to repeat.
@@ -112,14 +118,14 @@ def looks_like_codes(values: Floats, counts: Floats, least: int) -> bool:
     singles = (counts == 1).sum() / np.sort(counts)[:-3].sum()
     order = np.argsort(values)
     values, counts = values[order], counts[order]
-    step = (find_precision(values) or (1,))[0]
-    gaps = np.diff(values) > step
+    finest = (find_precision(values) or (1,))[0]
+    gaps = np.diff(values) > max(finest, usual_step(values, counts))
     if singles >= 0.1:  # a long tail of rare codes, unless the common values are round figures
         common = values[counts >= least]
         return (
             singles < 0.2
             and len(common) >= 8
-            and (gaps.mean() > 0.8 and (common % (5 * step) == 0).mean() < 0.4)
+            and (gaps.mean() > 0.8 and (common % (5 * finest) == 0).mean() < 0.4)
         )
     crowded = np.minimum(counts[1:], counts[:-1]) >= 10
     quarter = len(gaps) // 4

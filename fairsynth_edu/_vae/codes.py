@@ -16,7 +16,7 @@ import pyarrow as pa
 from scipy.special import ndtri
 
 from .._table.errors import InputError, InputTypeError, Option
-from .._table.labels import Codes, Floats, is_dictionary
+from .._table.labels import Codes, Floats, is_dictionary, matching
 from .._table.notation import CALENDAR_FORMS, Notation
 from .curves import Curve
 
@@ -157,9 +157,14 @@ class Column:
             return pd.Series([f"synthetic-{row + 1}" for row in rows], dtype=object)
         return pd.Series(self.first_id + rows)
 
+    def as_spelled(self, value: Any) -> Any:
+        """A text that the user asks for, in the spelling of the column's label."""
+        texts = [label for label in self.labels if isinstance(label, str)]
+        return [*matching(value, texts), value][0] if isinstance(value, str) else value
+
     def cell_of(self, value: Any, code: int) -> pd.Series:
         """A value that the user asks for, written as the column writes it."""
-        cell = pd.Series([value], dtype=object)
+        cell = pd.Series([self.as_spelled(value)], dtype=object)
         if self.notation and code < self.n_bins:
             cell = self.notation.write(self.notation.read(cell))
         return cell.astype(self.dtype)
@@ -175,8 +180,8 @@ class Column:
             return self.blank
         if self.kind == "identifier":
             raise InputError([asked, " names an identifier. Set that column after sampling."])
-        if value in self.labels:
-            rank = self.label_counts.cumsum()[self.labels.index(value)] - 1e-6
+        if (label := self.as_spelled(value)) in self.labels:
+            rank = self.label_counts.cumsum()[self.labels.index(label)] - 1e-6
             return self.n_bins + int(np.searchsorted(self.counts[self.n_bins :].cumsum(), rank))
         choices = [label for label in self.labels if label is not None]
         if self.curve and self.notation:

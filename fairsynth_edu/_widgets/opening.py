@@ -187,6 +187,12 @@ class FileForm(ui.VBox):  # type: ignore[misc]
                 other.set_trait("value", empty)
         self.read()
 
+    def read_privately(self) -> pd.DataFrame:
+        """The open file again, as a private fit must have it."""
+        if self.reader is None:
+            raise InputError("Open a table first.")
+        return self.reader(private=True, **self.options.chosen(self.file_name))
+
     def read_again(self, _: object, message: dict[str, str], buffers: object) -> None:
         """Enter changes no value if the name is the same, but the file may have been mended."""
         if message.get("event") == "submit" and self.typed.value:

@@ -17,7 +17,6 @@ import numpy as np
 import pandas as pd
 from IPython.display import HTML
 
-from .._files.reading import with_nullable_types
 from .._table.errors import Option
 from .._table.labels import Flags
 from .choices import PLAIN_AIM, ModelChoices
@@ -32,6 +31,7 @@ from .status import Job, Progress, paragraph
 
 if TYPE_CHECKING:
     from fairsynth_edu._model.estimator import FairVAE
+from .._files.reading import as_values
 
 # %% ../../nbs/source/widgets/15_workbench.ipynb #9c50ac56
 @dataclass
@@ -53,7 +53,8 @@ def set_aside(table: pd.DataFrame, person: Hashable, private: bool) -> Flags:
 @dataclass
 class Fit:
     model: "FairVAE"
-    held: Flags
+    original: pd.DataFrame  # the rows that it learned, as the audit reads them
+    holdout: pd.DataFrame
     notes: list[warnings.WarningMessage]
 
 
@@ -65,7 +66,7 @@ def spending_html(model: "FairVAE", epsilons: Sequence[float]) -> str:
     words = (
         f"This fit spent epsilon {epsilon:.3g} and delta {delta:.3g}. "
         "The guarantee covers the synthetic table, for one row: a person with several rows is "
-        "protected less. Your choices, and the columns' names and types, count as public. "
+        "protected less. Your choices, and the file's layout and header, count as public. "
         "All else on this screen is computed from real rows, and is outside the guarantee."
     )
     if len(epsilons) > 1:
@@ -111,15 +112,19 @@ class Workbench(ui.VBox):  # type: ignore[misc]
             bands.pop(given.target, None)
         key = repr((given.target, given.sensitive, bands, given.person, privacy))
         if key not in self.fits:
-            held = set_aside(given.table, given.person, bool(privacy))
-            given = replace(given, table=given.table[~held], bins=bands)
+            cells = self.opening.read_privately() if privacy else given.table
+            held = pd.Series(set_aside(cells, given.person, bool(privacy)), cells.index)
+            table = given.table
+            if reading := cells.attrs.get("untyped"):  # it keeps rows that the audit leaves out
+                table = as_values(cells, reading["sep"], reading, [])
+                table.attrs = given.table.attrs
+            given = replace(given, table=cells[~held], bins=bands)
             if privacy:
-                given.table = with_nullable_types(given.table)
                 # A fit that is refused for too few rows has looked at them too.
                 self.epsilons[self.opening.file_name].append(max(privacy["epsilon"], 0))
             with warnings.catch_warnings(record=True) as notes:
                 model = fit_model(given, progress, column_types=given.column_types, **privacy)
-            self.fits[key] = Fit(model, held, notes)
+            self.fits[key] = Fit(model, table[~held[table.index]], table[held[table.index]], notes)
         for note in self.fits[key].notes:
             warnings.warn(note.message, stacklevel=1)
         return self.fits[key]
@@ -134,7 +139,7 @@ class Workbench(ui.VBox):  # type: ignore[misc]
         given.study()  # a mistake shows before anything slow starts
         fit, table = self.fitted(given, privacy, progress), given.table
         self.spent.value = spending_html(fit.model, self.epsilons[self.opening.file_name])
-        given = replace(given, table=table[~fit.held], holdout=table[fit.held])
+        given = replace(given, table=fit.original, holdout=fit.holdout)
         # The true count would be outside the guarantee. The noisy one is of four rows in five.
         rows = rows or (round(1.25 * fit.model.n_rows_) if privacy else len(table))
         favourable = {"pos_label": given.pos_label, "threshold": given.threshold}
