@@ -30,7 +30,7 @@ def splits(source: str | Path, read: Roles, seeds: int) -> Iterator[tuple[pd.Dat
     if isinstance(source, str):
         yield from [tuple(load_dataset(source, split=part) for part in ("train", "test"))] * seeds
         return
-    options = {key: None if value is False else value for key, value in read.items()}
+    options: Roles = {key: None if value is False else value for key, value in read.items()}
     table = read_table(source, **options).rename(columns=str)
     for seed in range(seeds):
         train = table.sample(frac=0.7, random_state=seed)
