@@ -48,3 +48,11 @@ def test_a_hosted_notebook_has_the_other_columns():
 def test_a_folder_that_holds_the_whole_file_is_refused(capsys):
     assert main(["lessons", "."]) == 1
     assert "another folder" in capsys.readouterr().err and not list(Path().glob("*.ipynb"))
+
+
+@pytest.mark.parametrize("earlier", ["", "age"])
+def test_a_folder_from_before_a_column_was_dropped_is_refused(earlier, capsys):
+    Path("settings.ini").write_text(SETTINGS.replace("name, age", earlier))
+    assert main(["lessons", "out"]) == 0
+    Path("settings.ini").write_text(SETTINGS)
+    assert main(["lessons", "out"]) == 1 and "another folder" in capsys.readouterr().err

@@ -51,13 +51,25 @@ def test_a_row_of_sums_is_no_person(start):
     assert len(read(STAFF, f"{start},{STAFF['pay'].sum()}\n", skipfooter=0)) == 101
 
 
+@pytest.mark.parametrize("more", ["Count,,,100", "Avg,,40,60000\nPrinted on,2024-01-31,,"])
+def test_the_rows_under_a_total_go_with_it(more):
+    pd.testing.assert_frame_equal(read(STAFF, f"All,,,{STAFF['pay'].sum()}\n{more}\n"), STAFF)
+
+
 def test_a_workbooks_sums_go_with_the_note_under_them():
     content = workbook(STAFF, A102="All staff", D102=int(STAFF["pay"].sum()), A104="Source: HR")
     pd.testing.assert_frame_equal(read_upload("a.xlsx", content), STAFF)
 
 
 @pytest.mark.parametrize(
-    "days", [[0] * 100, [1, *[0] * 98, 1], [1, 2, 1, *[0] * 96, 4], [1, -1] * 50]
+    "days",
+    [
+        [0] * 100,
+        [1, *[0] * 98, 1],
+        [1, 2, 1, *[0] * 96, 4],
+        [1, -1] * 50,
+        [*[1] * 12, *[0] * 87, 12],
+    ],
 )
 def test_a_last_person_who_equals_a_sum_stays(days):
     assert len(read(STAFF[["name", "sex"]].assign(days=days))) == 100
@@ -136,6 +148,16 @@ def test_old_stata_text_is_read_right_or_its_encoding_is_asked_for(words, encodi
 def test_a_long_cell_reads_in_the_first_row(options):
     table = read(STAFF.assign(note=["word, " * 40_000 + "end", *["a"] * 99]), **options)
     assert len(table["note"][0]) == 240_003 and table.shape[1] == 5
+
+
+def test_a_stray_cell_far_below_is_moved_up():
+    table = read_upload("a.xlsx", workbook(STAFF, XFD1048576="x"))
+    assert table.shape == (101, 5) and table["pay"].sum() == STAFF["pay"].sum()
+
+
+def test_readings_in_a_converted_unit_are_amounts():
+    kilos = np.random.default_rng(0).normal(75, 12, 1500).round()
+    assert type_column(pd.Series((kilos * 2.2046).round(), name="lbs")).kind == "number"
 
 
 def test_a_stray_cell_far_to_the_right_is_one_more_column():

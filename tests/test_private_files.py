@@ -123,3 +123,11 @@ def test_an_interrupt_waits_for_the_question_in_hand():
     finally:
         signal.signal(signal.SIGINT, usual)
     assert len(curator.account) == 1
+
+
+def test_no_answer_stays_blank_beside_declared_answers():
+    table = pd.DataFrame({"hired": ["Yes", "no", "N/A"] * 1000}, dtype=object)
+    public = Public("hired", table["hired"].dtype, None, ["Yes", "No"], None, (), "target")
+    sketch = survey(Curator(table, 1.0, 1e-6), public, 3000, 0.9)
+    assert sketch.values == ["Yes", "No", None]
+    assert sketch.counts == pytest.approx([1000, 1000, 1000, 0], abs=100)

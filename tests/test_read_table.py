@@ -406,7 +406,7 @@ def survey(request, tmp_path_factory):
     path = tmp_path_factory.mktemp("survey") / request.param
     if ".dta" in path.name:
         version = 118 if path.suffix == ".gz" else 114
-        table = SURVEY if version == 118 else SURVEY.map(in_utf8)
+        table = SURVEY if version == 118 else SURVEY.map(in_utf8).astype(SURVEY.dtypes)
         table.to_stata(path, write_index=False, value_labels=VALUE_LABELS, version=version)
     else:
         options = {"variable_value_labels": VALUE_LABELS, "compress": path.suffix == ".zsav"}

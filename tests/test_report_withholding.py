@@ -97,3 +97,56 @@ def test_nothing_is_withheld_where_no_group_is_tiny():
     report = audit(staff([[40, 12], [50, 15]]), **BOTH)
     pd.testing.assert_frame_equal(pd.DataFrame(report.to_dict()["amounts"]), report.amounts)
     assert "ithheld" not in repr(report)
+
+
+def counted(**groups):
+    rows = [(name, int(i < hits)) for name, (size, hits) in groups.items() for i in range(size)]
+    return pd.DataFrame(rows, columns=["g", "y"])
+
+
+def selected_in(report):
+    return [line["selected"] for line in report.to_dict()["parity"]]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_weights_do_not_hide_that_all_had_one_outcome(seed):
+    table = counted(a=(60, 30), b=(60, 20), c=(12, 12))
+    table["w"] = np.random.default_rng(seed).uniform(0.5, 2, len(table))
+    assert selected_in(audit(table, target="y", sensitive="g", sample_weight="w")) == [30, 20, None]
+
+
+def test_rows_without_weight_are_protected_too():
+    table = counted(a=(60, 30), b=(60, 25), c=(60, 20), d=(3, 2))
+    table = table.assign(
+        p=table["g"].isin([*"ab"]), q=table["g"].isin([*"ac"]), w=table["g"] != "d"
+    )
+    report = audit(table.astype({"w": int}), target="y", sensitive=["p", "q"], sample_weight="w")
+    assert selected_in(report).count(None) >= 4
+
+
+def test_the_order_of_a_verdicts_pair_tells_nothing():
+    rule = {"criterion": "demographic_parity", "tolerance": {"ratio": 0.8}, "min_group_size": 1}
+    tables = (counted(a=(60, 30), b=(60, 28), c=(1, hits)) for hits in (0, 1))
+    one, other = (audit(t, target="y", sensitive="g", **rule).to_dict() for t in tables)
+    assert one["verdicts"] == other["verdicts"]
+
+
+def test_a_low_group_size_does_not_show_a_small_groups_true_outcomes():
+    table = counted(a=(60, 30), b=(60, 20), c=(12, 6))
+    table["truth"] = (table.index % 2 == 0) | (table["g"] == "c")
+    report = audit_decisions(table, decision="y", target="truth", sensitive="g", min_group_size=10)
+    line = report.to_dict()["parity"][-1]
+    assert (line["selected"], line["precision"], line["true_positive_rate"]) == (6, None, None)
+
+
+def test_a_small_groups_curve_does_not_follow_from_another_columns():
+    table = staff([[60, 60, 10], [70, 70, 10]])
+    record = audit_decisions(
+        table, score="pay", threshold=50_000, sensitive=["sex", "race"]
+    ).to_dict()
+    assert len({line["group"] for line in record["thresholds"]}) == 3  # of four large groups
+
+
+def test_a_withheld_figure_is_called_so():
+    text = str(audit(counted(a=(100, 80), b=(100, 20), c=(3, 1)), target="y", sensitive="g"))
+    assert not re.search(r"\bnan\b|n/a", text) and "withheld" in text

@@ -41,7 +41,7 @@ def test_a_file_gets_the_commonest_spellings():
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])
 def test_a_frame_is_audited_like_a_clean_one_and_is_left_unchanged(dtype):
-    table = typed(CLEAN, 0.25).astype({"sex": dtype, "hired": dtype})
+    table = typed(CLEAN, 0.2).astype({"sex": dtype, "hired": dtype})
     before = table.copy()
     assert rates(table, pos_label="yes", reference={"sex": " MALE"}) == rates(CLEAN)
     pd.testing.assert_frame_equal(table, before)
@@ -72,7 +72,9 @@ def test_ids_keep_their_case():
     assert saved(table)["key"].nunique() == 600
 
 
-@pytest.mark.parametrize("mark", ["N/A", "n/a", "NA", "-", "Not applicable", "None", " "])
+@pytest.mark.parametrize(
+    "mark", ["N/A", "n/a", "NA", "-", "Not applicable", "None", " ", "#VALUE!", "---"]
+)
 @pytest.mark.parametrize("through", [saved, pd.DataFrame])
 def test_no_answer_is_no_refusal(mark, through):
     absent = (CLEAN["sex"] == "Female") & (CLEAN.index % 3 == 0)
@@ -97,3 +99,10 @@ def test_a_mark_that_is_an_answer_stays_one(labels, favourable):
     table = CLEAN.assign(hired=np.resize(labels, 600))
     counts = np.array(rates(table, pos_label=favourable))[:, 1:].astype(int).sum(axis=0)
     assert counts.tolist() == [600, 600 // len(labels)]
+
+
+@pytest.mark.parametrize("through", [saved, pd.DataFrame])
+def test_one_stray_no_does_not_make_blanks_of_the_dashes(through):
+    table = CLEAN.assign(hired=CLEAN["hired"].replace("No", "-"))
+    table.loc[table["hired"].eq("-").idxmax(), "hired"] = "No"
+    assert rates(through(table)) == rates(CLEAN)

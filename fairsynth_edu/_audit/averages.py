@@ -74,9 +74,9 @@ AMOUNTS = [
 
 def spreads_of(study: Study, rows: Rows) -> Iterator[pd.DataFrame]:
     """For each attribute of one table, a line for each group."""
+    ranked = are_ranked(rows.groups, rows.person)[rows.usable]
     rows = rows.take(rows.usable)
     values, weights = np.asarray(rows.amount), rows.weights
-    ranked = are_ranked(rows.groups, rows.person)
     parts = np.full((len(rows), 4), np.nan)
     parts[ranked] = quartile_parts(values[ranked], weights[ranked])
     for attribute, ids, names in each_attribute(rows.groups):

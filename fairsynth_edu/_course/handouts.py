@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['STARTER', 'HIDDEN', 'SOLUTION', 'DRAWING', 'REOPENED', 'EXPLORER', 'make_copy', 'lesson_copies', 'settings_for',
-           'rewritten', 'has_private_columns', 'portable', 'check_nothing_dropped_is_in', 'course_files',
-           'hosted_setup', 'write_missing', 'hand_out']
+           'rewritten', 'has_private_columns', 'students_name', 'portable', 'check_nothing_dropped_is_in',
+           'course_files', 'hosted_setup', 'write_missing', 'hand_out']
 
 # %% ../../nbs/source/course/07_handouts.ipynb #10db96d8
 import json
@@ -17,6 +17,8 @@ from io import BytesIO
 from os.path import isfile, lexists
 from pathlib import Path
 
+import pyarrow.parquet as pq
+
 from .hosting import Cells, new_cell, setup_cells
 from .material import choose, cut_points, prepare_material, read_own_file
 from fairsynth_edu._course.settings_file import (
@@ -25,11 +27,13 @@ from fairsynth_edu._course.settings_file import (
     Settings,
     as_value,
     find_settings,
+    items_of,
     read_settings,
 )
 from .._files.paths import replacing
 from .._files.writing import write_parquet
 from .._table.errors import InputError, listed
+from .._table.labels import matching
 
 # %% ../../nbs/source/course/07_handouts.ipynb #85d876e8
 STARTER, HIDDEN = ("#| eval: false",), ("#| hide",)
@@ -106,6 +110,10 @@ def has_private_columns(settings: Settings) -> bool:
     return bool(settings.text("drop")) and not settings.bundled()
 
 
+def students_name(settings: Settings) -> str:
+    return f"{settings.file().name.partition('.')[0]}_for_students.parquet"
+
+
 def portable(settings: Settings) -> tuple[str, dict[str, bytes]]:
     """The settings' text and their data file, as they must be in another folder."""
     if settings.bundled():
@@ -119,23 +127,30 @@ def portable(settings: Settings) -> tuple[str, dict[str, bytes]]:
         table = read_own_file(settings)
     kept, content = table.drop(columns=choose(settings, "drop", table.columns)), BytesIO()
     write_parquet(content, kept, iter([]))
-    name = f"{data.name.partition('.')[0]}_for_students.parquet"
-    cuts = {name: points for name, points in cut_points(settings, table).items() if name in kept}
+    name = students_name(settings)
+    cuts = {column: at for column, at in cut_points(settings, table).items() if column in kept}
     values = dict.fromkeys(["drop", *READING.split()], "")
     values |= {"data": f'"{name}"', "bins": as_value(cuts)}
     return rewritten(settings.source, values), {name: content.getvalue()}
 
 
 def check_nothing_dropped_is_in(folder: Path, settings: Settings) -> None:
-    """Refuse a folder for students that holds the whole file."""
-    if has_private_columns(settings):
-        for file in settings.file(), folder / settings.file().name:
-            if file.is_file() and file.resolve().is_relative_to(folder.resolve()):
-                raise settings.error(
-                    "drop",
-                    f"{file} has those columns, and lies in the folder that students would get. "
-                    "Write the lessons into another folder.",
-                )
+    """Refuse a folder for students that holds the whole file, or an earlier copy with more."""
+    if not has_private_columns(settings):
+        return
+    data, earlier = settings.file(), folder / students_name(settings)
+    holding = [data, folder / data.name]
+    if earlier.is_file():
+        columns = pq.read_schema(earlier).names
+        dropped = [settings.text("drop"), *items_of(settings.values["drop"])]
+        holding += [earlier] * any(matching(name, columns) for name in dropped)
+    for file in holding:
+        if file.is_file() and file.resolve().is_relative_to(folder.resolve()):
+            raise settings.error(
+                "drop",
+                f"{file} has those columns, and lies in the folder that students would get. "
+                "Write the lessons into another folder.",
+            )
 
 
 def course_files(folder: Path, settings: Settings) -> dict[str, bytes]:
@@ -177,8 +192,9 @@ def hand_out(
     settings = read_settings(settings_for(folder, solutions))
     if settings.path:
         prepare_material(settings)
-    if not solutions:
-        check_nothing_dropped_is_in(folder, settings)
+    if not solutions:  # the folder's own settings may be older than those of the working folder
+        for each in settings, read_settings(find_settings(Path.cwd())):
+            check_nothing_dropped_is_in(folder, each)
     if hosted is None:
         contents = lesson_copies(solutions=solutions) | course_files(folder, settings)
     else:

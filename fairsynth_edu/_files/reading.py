@@ -28,9 +28,9 @@ from python_calamine import CalamineError, PasswordError
 
 from . import paths, readers
 from fairsynth_edu._files.layout import (
-    ends_in_sums,
     footer_note,
     is_unnamed,
+    rows_of_totals,
     tidy_cells,
     tidy_names,
     trim,
@@ -94,6 +94,9 @@ def explained(name: str) -> Iterator[None]:
             f"{name} is not {getattr(error, 'encoding', 'such')} text.",
             ["Name its encoding: ", Option("encoding", "cp1252"), " suits most from Windows."],
         ) from error
+    except UnicodeWarning as error:  # pandas would go on in Latin-1
+        cause = f"{name} says that its text is UTF-8, and it is not."
+        raise InputError(cause, "Mend it with Stata's `unicode translate`.") from error
     except pd.errors.EmptyDataError as error:
         raise InputError(f"{name} is empty: it has no rows of data.", RENEW) from error
     except (pd.errors.ParserError, csv.Error) as error:
@@ -181,9 +184,10 @@ def as_values(
     footer = "skipfooter" not in options
     cells = trim(cells, notes, footer=footer)
     table, more = typed_columns(cells, chosen, sep, options)
-    if footer and len(table) and ends_in_sums(table):  # its words may have kept a column as text
-        notes.append(footer_note(cells))
-        return as_values(cells.iloc[:-1], sep, options, notes, chosen)
+    if footer and not table.empty and (totals := rows_of_totals(table)):
+        notes += [footer_note(cells.iloc[: len(cells) - below]) for below in range(totals)]
+        # Their words may have kept a column as text.
+        return as_values(cells.iloc[:-totals], sep, options, notes, chosen)
     notes += more
     return table
 

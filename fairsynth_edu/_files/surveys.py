@@ -7,6 +7,7 @@ __all__ = ['UNICODE_STATA', 'Labels', 'with_labels', 'survey_values', 'read_stat
 
 # %% ../../nbs/source/files/08_surveys.ipynb #4335b3de
 import re
+import warnings
 from collections.abc import Mapping
 from io import BytesIO
 from pathlib import Path
@@ -73,7 +74,7 @@ def read_stata(path: Path, options: Options) -> tuple[pd.DataFrame, Labels]:
             str(path), metadataonly=True, encoding="iso-8859-1" if old else None
         )
     check_width(len(options.get("columns") or about.column_names), "columns")
-    with as_damage(options):
+    with as_damage(options), warnings.catch_warnings(action="error", category=UnicodeWarning):
         # From a file on disk, a damaged count of rows would ask for all the memory there is.
         table: Any = pd.read_stata(
             BytesIO(path.read_bytes()), convert_categoricals=False, **options

@@ -23,7 +23,7 @@ from .shapes import Scale, read_shapes, shape_of
 from .._table.errors import InputError, Option
 from .._table.kinds import words_in
 from .._table.labels import Flags, Floats, label_of, meaning_of
-from .._table.spellings import spellings
+from .._table.spellings import is_mark, spellings
 
 # %% ../../nbs/source/model/10_survey.ipynb #108a9efa
 @dataclass
@@ -43,12 +43,15 @@ class Sketch:
         own = {value: i for i, value in enumerate(self.values)}
         alike = {meaning_of(label_of(v)): i for v, i in own.items() if v is not None}
         highs, scale, rest = self.spans[:-1, 1].tolist(), self.scale, len(own) + len(self.spans)
+        has_answers = self.public.role == "target" and self.public.labels  # so N/A is a blank
 
         def box(cell: Any) -> int:
             if cell in own:
                 return own[cell]
             if cell is not None and (meaning := meaning_of(label_of(cell))) in alike:
                 return alike[meaning]
+            if has_answers and isinstance(cell, str) and is_mark(cell):
+                return own.get(None, rest)
             if scale and rest > len(own) and not math.isnan(number := scale.number(cell)):
                 return len(own) + bisect_left(highs, number)
             return rest

@@ -23,8 +23,10 @@ from fairsynth_edu._report.withholding import (
 SIZES = ["count", "people", "share"]
 
 
-def blanked(lines: pd.DataFrame, where: Any, columns: list[str] | None = None) -> pd.DataFrame:
-    """The lines without some figures: by default, without all but the sizes."""
+def blanked(
+    lines: pd.DataFrame, where: Any = False, columns: list[str] | None = None
+) -> pd.DataFrame:
+    """The lines without some figures: by default, all but the sizes go."""
     where = pd.Series(where, lines.index, bool)
     figures = columns or list(lines.select_dtypes("number").columns.difference(SIZES))
     blank = lines.copy()

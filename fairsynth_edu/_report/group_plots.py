@@ -55,7 +55,8 @@ def rate_scales(study: Study) -> dict[str, str]:
 def group_dots(groups: pd.DataFrame, attribute: str, figure: str) -> tuple[pd.DataFrame, str]:
     """One figure of an attribute's largest groups, and the words that say which those are."""
     part = groups[groups["attribute"] == attribute]
-    kept = part[~part["withheld"].groupby(part["group"]).transform("all")]
+    withheld = part["withheld"] & part[figure].isna()
+    kept = part[~withheld.groupby(part["group"]).transform("all")]
     largest = kept.groupby("group", sort=False)["count"].max().nlargest(MOST_LINES).index
     dots = as_dots(kept[kept["group"].isin(largest)], "group", figure)
     hollow = " (hollow: too few to judge)" * bool((dots["small"] & dots["value"].notna()).any())
@@ -91,10 +92,11 @@ def plot_gaps(results: Published) -> list[Dots]:
 
 def plot_subgroups(results: Published) -> list[Dots]:
     """Each confirmed subgroup's rate, against its table's overall rate."""
-    scale, panels = f"Share for whom {results.study.favourable} (dashed: everyone)", []
+    scale, panels = f"Share for whom {results.study.favourable}", []
     for table, part in results.subgroups.groupby("table", sort=False):
         dots, everyone = as_dots(part, "subgroup", "selection_rate"), part["overall_rate"].iloc[0]
-        panels.append(Dots(dots, f"The lowest rates: {table}", scale, (0,), everyone, shares=True))
+        title, key = f"The lowest rates: {table}", " (dashed: everyone)" * pd.notna(everyone)
+        panels.append(Dots(dots, title, scale + key, (0,), everyone, shares=True))
     return on_one_scale(panels)
 
 # %% ../../nbs/source/report/04_group_plots.ipynb #52542100

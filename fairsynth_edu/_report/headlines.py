@@ -148,13 +148,18 @@ def gap_sentence(results: Published, table: str, attribute: str) -> str:
     real, ratio = (ratios_of(gaps, table)[attribute] for gaps in (results.full.gaps, results.gaps))
     compared = groups_of(results.full.parity, table, attribute)
     if np.isnan(real["value"]):
-        why = "too few groups are large enough" if len(compared) < 2 else "nobody has that outcome"
+        why = (
+            "its figures are withheld"
+            if ratio["withheld"]
+            else "no compared group has that outcome"
+        )
+        why = "too few groups are large enough" if len(compared) < 2 else why
         return f"By {attribute}, no ratio: {why}."
     if np.isnan(ratio["value"]):
         return f"By {attribute}, {reading(real)}. Its figures are withheld."
     ends = results.parity.loc[compared.index[[0, -1]]]
     low, high = (f"{percent(g['selection_rate'])} for {g['group']}" for g in lines_of(ends))
-    rates = f"{low} against {high}, " * (not ends["withheld"].any())
+    rates = f"{low} against {high}, " * (not ends["selection_rate"].hasnans)
     start = f"By {attribute}, {reading(real)}: {rates}a ratio of {with_interval(ratio)}."
     return f"{start} {beside_chance(ratio)}".strip()
 

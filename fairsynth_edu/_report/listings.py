@@ -55,13 +55,13 @@ def ranged(part: pd.DataFrame, write: Write, name: str = "value") -> pd.Series:
 
 # %% ../../nbs/source/report/08_listings.ipynb #8633239c
 def by_group(part: pd.DataFrame, figures: dict[str, pd.Series]) -> Columns:
-    """Each group's name and size, then its figures unless they are withheld."""
+    """Each group's name and size, then its figures."""
     name = part["group"] + part["small"].map({True: " (small)", False: ""})
     sizes = {"Rows": part["count"]} | ({"People": part["people"]} if "people" in part else {})
     return {
         "Group": name,
         **{heading: size.map(count) for heading, size in sizes.items()},
-        **{heading: cells.mask(part["withheld"], WITHHELD) for heading, cells in figures.items()},
+        **figures,
     }
 
 
@@ -102,7 +102,7 @@ def list_subgroups(results: Published) -> Columns:
         "Rate": part["selection_rate"].map(percent),
         "Everyone": part["overall_rate"].map(percent),
         "Gap": part["gap"].map(fine),
-        "Share x gap": part["share_times_gap"].map("{:.4f}".format),
+        "Share x gap": part["share_times_gap"].map(lambda value: decimal(value, 4)),
     }
 
 
@@ -143,11 +143,10 @@ def list_adjusted(results: Published) -> Columns:
     adjusted = raw[keys].merge(adjusted, how="left").set_axis(raw.index)
     columns: Columns = {"Group": raw["group"], "Against": raw["reference"]}
     for kind, part in ("Raw", raw), ("Adjusted", adjusted):
-        cells = {
+        columns |= {
             f"{kind} gap{', in points' * rates}": ranged(part, points if rates else amount),
             f"{kind}, relative": (part["percent"] / 100).map(percent),
         }
-        columns |= {name: texts.mask(raw["withheld"], WITHHELD) for name, texts in cells.items()}
     return columns
 
 # %% ../../nbs/source/report/08_listings.ipynb #39e0eeb1

@@ -24,6 +24,7 @@ from fairsynth_edu._audit.downstream import (
 )
 from .._audit.fidelity import INTENDED
 from .._audit.findings import Results, checks_of, small_groups
+from .._audit.measures import undefined_gaps
 from .._audit.parity import Parity, measure_gaps, measure_parity, with_ends
 from .._audit.study import FEW_PEOPLE, HOLDOUT, JOIN, LEAST_SHOWN, ORIGINAL, Rows
 from .._audit.verdicts import measure_verdicts
@@ -33,6 +34,7 @@ from fairsynth_edu._report.withholding import (
     EVERYONE,
     Line,
     Withheld,
+    is_uniform,
     withheld_curves,
     withheld_errors,
     withheld_rates,
@@ -62,7 +64,7 @@ def cells_of(subgroup: str, withheld: Withheld) -> Flags:
 # %% ../../nbs/source/report/14_published.ipynb #43afd510
 ENDS = ["value", "low", "high"]
 OF_SELECTION = ["selected", *with_ends("selection_rate"), "impact_ratio"]
-NO_FIGURES = "Its figures are withheld, since a small group's could be worked out from them."
+NO_FIGURES = "The figures of this warning ({}) are withheld, since they would tell a small group's."
 
 
 def unchanged(name: str) -> Any:
@@ -80,6 +82,7 @@ class Published(Results):
 
     disclosure, trained, proxies = map(unchanged, ("disclosure", "trained", "proxies"))
     method = unchanged("method")
+    # Findings quote these directly. With false figures in them, such a quotation shows.
     by_table = cached_property(lambda self: self.nudge(self.full.by_table, 1))
     by_model = cached_property(lambda self: self.nudge(self.full.by_model, 1))
     scores = cached_property(lambda self: self.curves(self.full.scores))
@@ -142,16 +145,18 @@ class Published(Results):
     ) -> pd.DataFrame:
         """A section without those of some figures that rest on a withheld group."""
         if not any(self.hidden(*as_list(key)).errors for key in measured):
-            return blanked(lines, False)
+            return blanked(lines)
         return steady(lines, [measure(self.nudge(measured, step)) for step in (1, -1)], columns)
 
     def groups(self, lines: pd.DataFrame) -> pd.DataFrame:
-        """A section with a line for each group. `small` would say that few had the outcome."""
+        """A section with a line for each group."""
         rates, errors = self.is_hidden(lines), self.is_hidden(lines, errors=True)
         figures = lines.select_dtypes("number").columns.difference([*SIZES, *OF_SELECTION])
         lines = blanked(blanked(lines, errors, list(figures)), rates)
-        few = lines.get("people", lines["count"]) < self.study.min_group_size
-        return lines.assign(withheld=rates, small=lines["small"].mask(errors, few))
+        if "compared" in lines:  # `small` would say that few had the outcome
+            few = lines.get("people", lines["count"]) < self.study.min_group_size
+            lines["small"] = lines["small"].mask(errors, few)
+        return lines
 
     def gaps_in(self, lines: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
         """Gaps without their chance level, if a withheld rate is among those compared."""
@@ -202,7 +207,9 @@ class Published(Results):
             overall = lines["attribute"] == OVERALL
             parts = (replace(rows, weights=rows.weights * shown) for rows in predictions.values())
             lines.loc[overall, ENDS] = pd.concat(map(quality, parts))[ENDS].to_numpy()
-            lines = blanked(lines, overall & (lines["metric"] == "selection_rate"))
+            lines = blanked(
+                lines, overall & (lines["value"].isna() | (lines["metric"] == "selection_rate"))
+            )
         return lines
 
     @cached_property
@@ -217,14 +224,18 @@ class Published(Results):
     def verdicts(self) -> pd.DataFrame:
         lines = self.full.verdicts
         if lines.empty:
-            return blanked(lines, False)
+            return blanked(lines)
         tables = {(name, "", ""): parity for name, parity in self.full.by_table.items()}
         measure, figures = partial(measure_verdicts, self.study), [*ENDS, "rows_needed"]
         lines = self.steadied(lines, tables | self.full.by_model, measure, figures)
         errors = self.study.settings["criterion"] != "demographic_parity"
         decides = self.is_hidden(lines, "group", errors)
         decides |= self.is_hidden(lines, "compared_with", errors)
-        return blanked(lines, decides | (lines["withheld"] & lines["value"].isna()))
+        lines = blanked(lines, decides | (lines["withheld"] & lines["value"].isna()))
+        named = (lines["verdict"] == "outside") | lines["compared_with"].isna()
+        return blanked(
+            lines, decides & ~named, ["group", "compared_with"]
+        )  # they tell who is lower
 
     @cached_property
     def amounts(self) -> pd.DataFrame:
@@ -246,7 +257,7 @@ class Published(Results):
     def subgroups(self) -> pd.DataFrame:
         lines = self.full.subgroups
         tables = [self.in_tables[table] for table in lines["table"]]
-        secret = lines["selection_rate"].isin([0, 1]) & (lines["count"] < FEW_PEOPLE)
+        secret = is_uniform(lines["selection_rate"].astype(float)) & (lines["count"] < FEW_PEOPLE)
         pairs = zip(lines["subgroup"], tables, strict=True)
         moves = np.array([len(t.moves) and t.changes(cells_of(name, t)) for name, t in pairs], bool)
         lines = blanked(lines, secret | (lines["count"] < LEAST_SHOWN) | moves)
@@ -267,7 +278,9 @@ class Published(Results):
         for table in self.study.synthetic:
             either = tells(ORIGINAL) | tells(table)
             lines = blanked(lines, either & (lines["table"] == table), own)
-        return blanked(lines, len(lines) and tells(ORIGINAL) | tells(HOLDOUT), holdout)
+        if lines.empty:
+            return blanked(lines)
+        return blanked(lines, tells(ORIGINAL) | tells(HOLDOUT), holdout)
 
     @cached_property
     def distributions(self) -> pd.DataFrame:
@@ -302,7 +315,7 @@ class Published(Results):
 
     def curves(self, lines: pd.DataFrame) -> pd.DataFrame:
         groups = zip(lines["attribute"], lines["group"], strict=True)
-        return blanked(lines.loc[[line not in self.no_curves for line in groups]], False)
+        return blanked(lines.loc[[line not in self.no_curves for line in groups]])
 
     @cached_property
     def findings(self) -> pd.DataFrame:
@@ -313,14 +326,24 @@ class Published(Results):
                 (check,) = (check for check in checks_of(str(table)) if check.__name__ == code)
                 again = list(check(self, str(table)))
                 messages = again if check is small_groups else messages
-            said = dict.fromkeys(text if text in again else NO_FIGURES for text in messages)
+            said = dict.fromkeys(
+                text if text in again else NO_FIGURES.format(str(code).replace("_", " "))
+                for text in messages
+            )
             lines += [(table, code, text) for text in said]
         return pd.DataFrame(lines, columns=self.full.findings.columns)
 
     @cached_property
     def skipped(self) -> pd.DataFrame:
-        lines = self.full.skipped.copy()
-        if self.scored_on is not None:
+        lines = self.full.skipped
+        for gaps, published in (self.full.gaps, self.gaps), (self.full.downstream, self.downstream):
+            # That nobody in the compared groups is selected would tell of a withheld one.
+            hidden = gaps[published["withheld"] & (gaps["metric"] == RATIO)]
+            reasons = tuple(
+                reason for _, reason in undefined_gaps(hidden, self.study.min_group_size)
+            )
+            lines = lines[~lines["reason"].str.endswith(reasons)].reset_index(drop=True)
+        if self.scored_on is not None and self.scored_on.any():
             rows = (~self.scored_on).sum()
             note = f"Accuracy, AUC and F1 leave out the holdout's withheld groups (rows: {rows:,})."
             lines.loc[len(lines)] = ["downstream", "", note]

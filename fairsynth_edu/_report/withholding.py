@@ -4,8 +4,9 @@
 
 # %% auto #0
 __all__ = ['Line', 'EVERYONE', 'ERROR_RATES', 'COST_OF_A_COLUMN', 'COST_OF_EVERYONE', 'COST_OF_AN_INTERSECTION',
-           'COST_OF_A_KNOWN_SUM', 'TIMES_FOR_AN_END', 'Move', 'lines_in', 'telling', 'thin', 'Sums', 'Count',
-           'cheapest_move', 'Withheld', 'withhold', 'counts_of', 'withheld_rates', 'withheld_errors', 'withheld_curves']
+           'COST_OF_A_KNOWN_SUM', 'TIMES_FOR_AN_END', 'Move', 'lines_in', 'is_uniform', 'telling', 'thin', 'Sums',
+           'Count', 'cheapest_move', 'Withheld', 'withhold', 'counts_of', 'withheld_rates', 'withheld_errors',
+           'withheld_curves']
 
 # %% ../../nbs/source/report/03_withholding.ipynb #3858a2e2
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -39,17 +40,24 @@ def lines_in(groups: pd.DataFrame) -> set[Line]:
     return set(zip(groups["attribute"], groups["group"], strict=True))
 
 
+def is_uniform(rates: pd.Series) -> pd.Series:
+    return rates.round(9).isin([0, 1])  # weights leave a rounding error
+
+
 def telling(groups: pd.DataFrame) -> set[Line]:
     """The groups of one table, or of one model, whose figures are all secret."""
-    people = groups.get("people", groups["count"])
-    few = people.between(1, FEW_PEOPLE - 1)
-    tells = few & (groups["selection_rate"].isin([0, 1]) | (people < LEAST_SHOWN))
+    people, rate = groups.get("people", groups["count"]), groups["selection_rate"]
+    few = (groups["count"] > 0) & ((people < FEW_PEOPLE) | rate.isna())  # or too few have weight
+    tells = few & (is_uniform(rate) | (people < LEAST_SHOWN) | rate.isna())
     return lines_in(groups[few & tells.groupby(groups["attribute"]).transform("any")])
 
 
 def thin(groups: pd.DataFrame) -> set[Line]:
-    """The groups whose error rates are secret. The audit has left one of them blank."""
-    return lines_in(groups[groups.filter(ERROR_RATES).isna().any(axis=1) & ~groups["compared"]])
+    """The groups whose error rates are secret, since one of them has too few people or none."""
+    few = groups.get("people", groups["count"]) < FEW_PEOPLE
+    blank = groups.filter(ERROR_RATES).isna().any(axis=1)
+    few_events = groups["compared"] & groups["small"]
+    return lines_in(groups[(blank & ~groups["compared"]) | (few & (blank | few_events))])
 
 # %% ../../nbs/source/report/03_withholding.ipynb #4ecb46f5
 COST_OF_A_COLUMN, COST_OF_EVERYONE, COST_OF_AN_INTERSECTION = 1000, 50, 10
@@ -144,15 +152,19 @@ class Withheld:
 
 
 def withhold(
-    sums: Sums, secrets: set[Line], counts: Iterable[Sequence[Count]], more: Flags, known: Flags
+    sums: Sums,
+    secrets: set[Line],
+    counts: Iterable[Sequence[Count]],
+    more: Iterable[Flags] = (),
+    known: Sequence[Flags] = (),
 ) -> Withheld:
     """Protect some lines, and `more` sets of cells. The sums of the `known` sets are public.
 
     Each of the `counts` comes in parts, and a move in any one part protects it.
     """
     is_secret = np.array([line in secrets for line in sums.lines])
-    protected = sparse.csr_array(np.concatenate([sums.parts[is_secret], more]), dtype=float)
-    parts = sparse.csr_array(np.concatenate([sums.parts, known]), dtype=float)
+    protected = sparse.csr_array(np.vstack([sums.parts[is_secret], *more]), dtype=float)
+    parts = sparse.csr_array(np.vstack([sums.parts, *known]), dtype=float)
     costs = np.r_[sums.costs * ~is_secret, [COST_OF_A_KNOWN_SUM] * len(known)]
     moves = np.zeros((0, parts.shape[1]), np.int64)
     for pieces in counts:
@@ -167,13 +179,13 @@ def withhold(
                 moves = np.vstack([moves, move])
                 exposed &= protected @ move == 0
                 costs[parts @ move != 0] = 0
-    changed = (parts @ moves.T)[: len(sums.lines)].any(axis=1)
+    changed = np.asarray(parts @ moves.T)[: len(sums.lines)].any(axis=1)
     return Withheld(sums, set(compress(sums.lines, is_secret | changed)), moves)
 
 # %% ../../nbs/source/report/03_withholding.ipynb #c37e544d
 def counts_of(sums: Sums, rows: Rows, event: Floats, within: Floats | None) -> Iterator[Count]:
     """How many rows have an event, among those with each value of another."""
-    usable = np.isin(np.arange(len(rows)), rows.usable)
+    usable = ~np.isnan(rows.outcome)  # a row with no weight is still counted
     values = np.zeros(len(rows)) if within is None else np.nan_to_num(within, nan=-1)
     for among in (usable & (values == value) for value in np.unique(values)):
         yield Count(sums.count(among & (event == 1)), sums.count(among & (event == 0)))
@@ -193,7 +205,7 @@ def withheld_rates(rows: Rows, groups: pd.DataFrame, is_ranked: bool) -> Withhel
     by_rate = groups[groups["compared"]].sort_values("selection_rate").groupby("attribute")
     ends = lines_in(by_rate.head(1)) | lines_in(by_rate.tail(1))
     sums.costs *= [TIMES_FOR_AN_END if line in ends else 1 for line in sums.lines]
-    known = (sums.count(ranked) > 0)[None][: int(is_ranked)]
+    known = [sums.count(ranked) > 0] if is_ranked else []
     return withhold(sums, telling(groups), counts, sums.handfuls(), known)
 
 
@@ -206,7 +218,7 @@ def withheld_errors(versions: Sequence[Rows], groups: Iterable[pd.DataFrame]) ->
         for rows in versions
         for count in counts_of(sums, rows, np.asarray(rows.truth), rows.outcome)
     )
-    return withhold(sums, secrets, counts, sums.handfuls(), sums.parts[:0]).lines
+    return withhold(sums, secrets, counts, sums.handfuls()).lines
 
 # %% ../../nbs/source/report/03_withholding.ipynb #4d99520c
 def withheld_curves(rows: Rows, secrets: set[Line]) -> set[Line]:
@@ -217,5 +229,5 @@ def withheld_curves(rows: Rows, secrets: set[Line]) -> set[Line]:
         ids, groups = intersect(rows.groups[[name]])
         few = rows.people_in(ids, len(groups)) < FEW_PEOPLE
         secrets |= {(name, group) for group in compress(groups, few)}
-    either_way, none = Count(sums.people, sums.people), sums.parts[:0]
-    return withhold(sums, secrets, [[either_way]], none, none).lines
+    either_way = Count(sums.people, sums.people)
+    return withhold(sums, secrets, [[either_way]]).lines

@@ -37,7 +37,7 @@ def word_set(words: str) -> frozenset[str]:
 
 
 ID_WORDS = word_set("id uid uuid key ssn")
-NUMBERING_WORDS = word_set("no nr nbr num number index phone")
+NUMBERING_WORDS = word_set("no nr nbr num number index phone mobile passport")
 CODE_WORDS = word_set("code cd id zip zipcode postcode fips type category")
 CODED_THINGS = word_set("job occupation industry county state region district dept department")
 AMOUNT_WORDS = word_set(
@@ -105,9 +105,11 @@ def is_all_round(values: Floats) -> bool:
 
 
 def usual_step(values: Floats, counts: Floats) -> int:
-    """The widest round step that most rows keep."""
+    """The widest step that most rows keep: a round one, or that of a converted unit."""
     kept = [step for step in (2, 5, 10) if counts[values % step == 0].sum() > 0.7 * counts.sum()]
-    return max(kept, default=1)
+    middle = np.diff(values)[len(values) // 4 : -len(values) // 4]
+    converted = [int(middle.max())] if middle.min() > 1 and np.ptp(middle) <= 1 else []
+    return max(kept + converted, default=1)
 
 
 def looks_like_codes(values: Floats, counts: Floats, least: int) -> bool:

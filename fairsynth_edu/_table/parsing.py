@@ -27,7 +27,8 @@ from fairsynth_edu._table.amounts import (
 )
 from .dates import date_formats, first_year, from_year, puts_day_first
 from .errors import InputError, InputWarning, Option, listed
-from .spellings import YES_OR_NO, respelled
+from .labels import folded
+from .spellings import NO_ANSWER, YES_OR_NO, respelled
 
 # %% ../../nbs/source/table/08_parsing.ipynb #8b6d45d7
 SIGN = "[-+=@\uff0d\uff0b\uff1d\uff20\ufe63\ufe62\ufe66\ufe6b]"
@@ -206,7 +207,7 @@ def label_values(found: Candidates) -> pd.Series:
         values = pd.Series([truth.get((t or "").lower()) for t in found.texts], dtype="boolean")
         return values if values.hasnans else values.astype(bool)
     if len(answers) > 1 and answers <= YES_OR_NO:
-        return pd.Series([text if text in found.known else None for text in found.texts])
+        return pd.Series([None if NO_ANSWER.fullmatch(folded(t or "")) else t for t in found.texts])
     return pd.Series(found.texts)
 
 # %% ../../nbs/source/table/08_parsing.ipynb #e01703c2
