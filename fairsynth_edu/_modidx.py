@@ -1799,6 +1799,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'fairsynth_edu/_report/listings.py'),
                                                 'fairsynth_edu._report.listings.count': ( 'source/report/listings.html#count',
                                                                                           'fairsynth_edu/_report/listings.py'),
+                                                'fairsynth_edu._report.listings.deciders': ( 'source/report/listings.html#deciders',
+                                                                                             'fairsynth_edu/_report/listings.py'),
                                                 'fairsynth_edu._report.listings.fine': ( 'source/report/listings.html#fine',
                                                                                          'fairsynth_edu/_report/listings.py'),
                                                 'fairsynth_edu._report.listings.list_adjusted': ( 'source/report/listings.html#list_adjusted',

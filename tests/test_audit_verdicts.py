@@ -202,3 +202,14 @@ def test_a_sizeable_group_without_a_rate_is_never_within():
     for report in reports:
         assert report.verdicts[["verdict", "group"]].iloc[-1].tolist() == ["undecided", "c"]
     assert "could not be measured for c" in " ".join(reports[0].skipped["reason"])
+
+
+def test_small_parts_do_not_bring_a_group_within():
+    table = pd.DataFrame(
+        {"sex": np.repeat([*"FMX"], [4000, 4000, 16]), "site": [*"aabbccdd"] * 1002}
+    )
+    table["hired"] = (table.index % 2 == 0) & (table["sex"] != "X")
+    report = audit(table, target="hired", sensitive=["sex", "site"], **FOUR_FIFTHS)
+    assert report.verdicts["verdict"].tolist() == ["outside", "within", "outside"]
+    assert [line["value"] for line in report.to_dict()["verdicts"]][::2] == [None, None]
+    assert "1 outside" in report.plot("verdicts").axes[0].get_title("left").replace("\n", " ")

@@ -27,7 +27,14 @@ from fairsynth_edu._audit.intervals import (
     least_ratios,
 )
 from .parity import CRITERIA, DIGITS, Parity, compared_groups
-from .study import Rows, Study, each_attribute, intersect, unknown_among
+from fairsynth_edu._audit.study import (
+    Rows,
+    Study,
+    attributes_of,
+    each_attribute,
+    intersect,
+    unknown_among,
+)
 from .._table.errors import InputError, InputTypeError, Option, check_between
 from .._table.labels import Flags, matching
 
@@ -221,12 +228,18 @@ def sizeable_groups(study: Study, parity: Parity) -> dict[str, list[str]]:
 
 def measure_verdicts(study: Study, measured: Mapping[Key, Parity]) -> pd.DataFrame:
     """The `verdicts` section."""
-    criterion, lines = study.settings["criterion"], []
+    criterion, columns, lines = study.settings["criterion"], attributes_of(study.sensitive), []
     for key, parity in measured.items():
         ((kind, limit),) = study.settings["tolerance"].items()
+        verdicts: dict[str, Verdict] = {}
         for attribute, sizeable in sizeable_groups(study, parity).items():
-            if CRITERIA[criterion][0] in parity.metrics[attribute]:
-                found = verdict_on(parity, attribute, criterion, kind, limit, sizeable)
-                lines.append((*key, attribute, criterion, *astuple(found)))
+            if CRITERIA[criterion][0] not in parity.metrics[attribute]:
+                continue
+            found = verdict_on(parity, attribute, criterion, kind, limit, sizeable)
+            wholes = [verdicts[name] for name in columns[attribute] if name in verdicts]
+            if found.verdict == "within":
+                found = next((whole for whole in wholes if whole.verdict == "outside"), found)
+            verdicts[attribute] = found
+            lines.append((*key, attribute, criterion, *astuple(found)))
     figures = [field.name for field in fields(Verdict)]
     return pd.DataFrame(lines, columns=[*KEYS, "attribute", "criterion", *figures])

@@ -195,5 +195,8 @@ def plot_verdicts(results: Published) -> list[Dots]:
     scale = f"{kind.capitalize()} in {measure} ({side} of the dashed line: within the rule)"
     for by in main_attributes(study):
         dots = verdicts.assign(line=model_names(study, verdicts))[verdicts["attribute"] == by]
-        panels += [Dots(dots, f"By {by}", scale, reach, limit)] * (not dots.empty)
+        undrawn = dots["verdict"][dots["value"].isna()].value_counts()
+        tally = listed(f"{count} {verdict}" for verdict, count in undrawn.items())
+        title = f"By {by}" + f" (with no figure to draw: {tally})" * bool(tally)
+        panels += [Dots(dots, title, scale, reach, limit)] * (not dots.empty)
     return on_one_scale(panels)

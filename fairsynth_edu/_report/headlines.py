@@ -38,7 +38,7 @@ from fairsynth_edu._report.group_plots import (
     hidden_columns,
     main_attributes,
 )
-from .listings import WITHHELD, Write
+from .listings import WITHHELD, Write, deciders
 from .published import Published
 from .._table.errors import listed
 from .._table.roles import as_list
@@ -155,12 +155,14 @@ def gap_sentence(results: Published, table: str, attribute: str) -> str:
         )
         why = "too few groups are large enough" if len(compared) < 2 else why
         return f"By {attribute}, no ratio: {why}."
+    groups = results.parity.query("table == @table and attribute == @attribute and count > 0")
+    among = " among the groups that are compared" * (len(groups) > len(compared))
     if np.isnan(ratio["value"]):
-        return f"By {attribute}, {reading(real)}. Its figures are withheld."
+        return f"By {attribute}, {reading(real)}{among}. Its figures are withheld."
     ends = results.parity.loc[compared.index[[0, -1]]]
     low, high = (f"{percent(g['selection_rate'])} for {g['group']}" for g in lines_of(ends))
     rates = f"{low} against {high}, " * (not ends["selection_rate"].hasnans)
-    start = f"By {attribute}, {reading(real)}: {rates}a ratio of {with_interval(ratio)}."
+    start = f"By {attribute}, {reading(real)}{among}: {rates}a ratio of {with_interval(ratio)}."
     return f"{start} {beside_chance(ratio)}".strip()
 
 
@@ -205,11 +207,9 @@ def adjusted_sentences(results: Published, table: str, attribute: str) -> Iterat
 
 def verdict_words(line: Line) -> str:
     """A verdict and, unless it is within, the groups that decide it."""
-    if line["verdict"] == "within" or pd.isna(line["group"]):
+    if not (groups := deciders(line)):
         return str(line["verdict"])
-    if pd.isna(line["compared_with"]):
-        return f"undecided, since {line['group']} has no rate"
-    return f"{line['verdict']} ({line['group']} against {line['compared_with']})"
+    return f"{line['verdict']} ({groups}{' has no rate' * pd.isna(line['compared_with'])})"
 
 
 def verdict_sentences(results: Published, table: str) -> Iterator[str]:

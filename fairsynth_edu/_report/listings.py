@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Write', 'Columns', 'WITHHELD', 'CHANGES', 'REASONS', 'count', 'fine', 'ranged', 'by_group', 'list_parity',
-           'own_metrics', 'list_gaps', 'list_subgroups', 'list_verdicts', 'list_amounts', 'list_adjusted',
+           'own_metrics', 'list_gaps', 'list_subgroups', 'deciders', 'list_verdicts', 'list_amounts', 'list_adjusted',
            'list_downstream', 'list_calibration', 'list_proxies', 'beside_real_rows', 'list_fidelity',
            'list_associations', 'list_privacy', 'list_privacy_groups', 'list_risky_rows']
 
@@ -17,7 +17,16 @@ import pandas as pd
 from .._audit.downstream import KEYS, OVERALL
 from .._audit.fidelity import INTENDED, SIDE_EFFECT, UNINTENDED
 from .._audit.study import HOLDOUT
-from .._audit.wording import RATIO, UNDEFINED, amount, decimal, percent, points
+from fairsynth_edu._audit.wording import (
+    RATIO,
+    UNDEFINED,
+    Line,
+    amount,
+    decimal,
+    lines_of,
+    percent,
+    points,
+)
 from fairsynth_edu._report.group_plots import (
     MEASURES,
     ODDS_GAP,
@@ -106,21 +115,26 @@ def list_subgroups(results: Published) -> Columns:
     }
 
 
+def deciders(line: Line) -> str:
+    """The groups that keep a verdict from being within."""
+    names = [line[key] for key in ("group", "compared_with") if pd.notna(line[key])]
+    return "" if line["verdict"] == "within" else " against ".join(names)
+
+
 def list_verdicts(results: Published) -> Columns:
-    part, (kind, _) = (
-        results.verdicts.astype({"group": object, "compared_with": object}),
-        limit_of(results.study),
-    )
+    part, (kind, _) = results.verdicts, limit_of(results.study)
     columns: Columns = {
         "Judged": model_names(results.study, part),
-        "Decided by": (part["group"] + " against " + part["compared_with"])
-        .fillna(part["group"])
-        .fillna(""),
         kind.capitalize(): ranged(part, fine),
         "Verdict": part["verdict"],
     }
-    needed = part["rows_needed"].map(count).where(part["verdict"] == "undecided", "")
-    return columns | ({"More rows to decide": needed} if any(needed) else {})
+    more = {
+        "Groups": pd.Series(map(deciders, lines_of(part)), part.index),
+        "More rows to decide": part["rows_needed"]
+        .map(count)
+        .where(part["verdict"] == "undecided", ""),
+    }
+    return columns | {heading: cells for heading, cells in more.items() if any(cells)}
 
 # %% ../../nbs/source/report/08_listings.ipynb #1e00bfa5
 def list_amounts(results: Published) -> Columns:

@@ -74,14 +74,15 @@ class Sums:
         self.people = rows.people_in(self.ids, len(names))
         self.lines = [EVERYONE]
         parts, costs = [np.ones((1, len(names)), bool)], [np.array([COST_OF_EVERYONE])]
-        for attribute, columns in attributes.items():
+        for place, (attribute, columns) in enumerate(attributes.items()):
             ids, groups = intersect(self.cells[columns])
             self.lines += [(attribute, group) for group in groups]
             parts.append(np.arange(len(groups))[:, None] == ids)
             sizes = parts[-1] @ self.people
             large = sizes >= FEW_PEOPLE
-            whole = COST_OF_A_COLUMN if len(columns) == 1 else COST_OF_AN_INTERSECTION
-            # Other things being equal, the smaller group goes.
+            whole: float = COST_OF_A_COLUMN if len(columns) == 1 else COST_OF_AN_INTERSECTION
+            # Other things being equal, the smaller group goes, and the column that was named later.
+            whole *= 1 + 1 / (place + 2)
             costs.append(large * whole / max(large.sum(), 1) + sizes / max(sizes.sum(), 1))
         self.parts: Flags = np.concatenate(parts)  # (lines, cells)
         self.costs: Floats = np.concatenate(costs)
