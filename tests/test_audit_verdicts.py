@@ -212,4 +212,11 @@ def test_small_parts_do_not_bring_a_group_within():
     report = audit(table, target="hired", sensitive=["sex", "site"], **FOUR_FIFTHS)
     assert report.verdicts["verdict"].tolist() == ["outside", "within", "outside"]
     assert [line["value"] for line in report.to_dict()["verdicts"]][::2] == [None, None]
-    assert "1 outside" in report.plot("verdicts").axes[0].get_title("left").replace("\n", " ")
+
+
+def test_a_plot_names_the_verdicts_that_it_cannot_draw():
+    table = pd.DataFrame({"sex": np.repeat([*"FMX"], [2000, 2000, 20])})
+    table["hired"] = table.index % 2 == 0
+    shut_out = table.assign(hired=table["hired"] & (table["sex"] != "X"))
+    figure = audit(table, shut_out, target="hired", sensitive="sex", **FOUR_FIFTHS).plot("verdicts")
+    assert "1 outside" in figure.axes[0].get_title("left")

@@ -252,7 +252,7 @@ def test_mistakes_after_fitting_are_named(model):
     with pytest.raises(ValueError, match="Fit again"):
         model.retune(sensitive="club")
     with pytest.raises(ValueError, match="Choose from: Female, Male"):
-        model.sample(5, given={"sex": "female"})
+        model.sample(5, given={"sex": "Woman"})
     with pytest.raises(ValueError, match="0 or more"):
         model.sample(-1)
 

@@ -271,7 +271,7 @@ def test_plot_tradeoff_draws_the_weights_in_order_and_each_other_method():
             "accuracy",
         ],
     )
-    figure = plot_tradeoff(sweep)
+    figure = plot_tradeoff(sweep.assign(criterion="demographic_parity", inputs="with sensitive"))
     places = [  # of the two weights, and of the other methods
         ([(0.55, 0.98), (0.99, 0.97)], [(0.40, 1.00), (np.nan, np.nan)]),
         ([(0.45, 0.84), (0.95, 0.82)], [(0.30, 0.85), (0.90, 0.80)]),

@@ -172,7 +172,7 @@ def withhold(
         exposed = np.ones(protected.shape[0], bool)
         for count in sorted(pieces, key=lambda count: -(count.have + count.lack).sum()):
             possible = moves[count.allows(moves) | count.allows(-moves)]
-            exposed &= ~(protected @ possible.T).any(axis=1)
+            exposed &= ~np.asarray(protected @ possible.T).any(axis=1)
             held = protected @ (count.have + count.lack) > 0
             while (exposed & held).any():
                 secret = protected[[(exposed & held).argmax()]].toarray()[0]
