@@ -1549,6 +1549,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'fairsynth_edu/_model/sampling.py'),
                                                'fairsynth_edu._model.sampling.draw_evenly': ( 'source/model/sampling.html#draw_evenly',
                                                                                               'fairsynth_edu/_model/sampling.py'),
+                                               'fairsynth_edu._model.sampling.draw_with_fewest_changes': ( 'source/model/sampling.html#draw_with_fewest_changes',
+                                                                                                           'fairsynth_edu/_model/sampling.py'),
                                                'fairsynth_edu._model.sampling.systematic': ( 'source/model/sampling.html#systematic',
                                                                                              'fairsynth_edu/_model/sampling.py')},
             'fairsynth_edu._model.settings': { 'fairsynth_edu._model.settings.check_blind': ( 'source/model/settings.html#check_blind',

@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 from fairsynth_edu import FairVAE, make_biased_table
 from fairsynth_edu._fairness import tuning
-from fairsynth_edu._model.sampling import draw_evenly
+from fairsynth_edu._model.sampling import draw_evenly, draw_with_fewest_changes
 from fairsynth_edu._vae import runtime
 from fairsynth_edu._vae.scores import Score, as_arrays
 
@@ -122,6 +122,20 @@ def test_each_row_keeps_its_own_probability_of_each_outcome():
     probabilities, cells = rng.dirichlet(np.ones(5), 12), np.arange(12) % 2
     drawn = np.eye(5)[[draw_evenly(probabilities, cells, rng) for _ in range(3000)]]
     np.testing.assert_allclose(drawn.mean(axis=0), probabilities, atol=0.035)
+
+
+def test_each_row_has_its_fair_probabilities_whatever_its_plain_ones():
+    rng = np.random.default_rng(0)
+    (plain, fair), cells = rng.dirichlet(np.ones(5), (2, 12)), np.arange(12) % 2
+    drawn = np.eye(5)[[draw_with_fewest_changes(plain, fair, cells, rng) for _ in range(3000)]]
+    np.testing.assert_allclose(drawn.mean(axis=0), fair, atol=0.035)
+
+
+def test_a_fair_copy_differs_from_the_plain_one_only_as_far_as_levelling_needs(model):
+    plain, fair = (model.retune(sensitive="sex", fairness_weight=w).sample(10_000) for w in (0, 1))
+    assert plain.drop(columns="hired").equals(fair.drop(columns="hired"))
+    change = fair["hired"] - plain["hired"]
+    assert change.abs().sum() == change.groupby(plain["sex"]).sum().abs().sum() > 300
 
 
 def test_admissible_columns_that_hold_one_group_each_are_named(table):

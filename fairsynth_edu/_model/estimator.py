@@ -66,8 +66,10 @@ TERMS = ["accuracy_loss", "reconstruction_loss", "kl", "fairness_loss", "validat
 class FairVAE(BaseEstimator):  # type: ignore[misc]
     """Learn a table, and sample new rows whose outcome is at parity across groups.
 
-    It minimises ``accuracy loss + fairness_weight * fairness loss``. Only the target, and any
-    column that restates it, is changed by the fairness loss; the others follow the original.
+    A fit has three stages. A VAE learns every column but the target, and a second model learns
+    the target, each by its accuracy loss alone. Both are then held still, and offsets to the
+    target's logits minimise ``accuracy loss + fairness_weight * fairness loss``. So only the
+    target, and any column that restates it, is changed; the others follow the original.
 
     Parameters
     ----------
