@@ -212,12 +212,11 @@ def ends_in_numbers(cells: pd.Series) -> bool:
 
 def rows_unlike_people(labels: pd.DataFrame) -> int | None:
     """How many of the last rows have none of the labels above; `None` if no label repeats."""
-    cut = max(len(labels) - MOST_FOOTERS, FEW_AMOUNTS)
-    known = [
-        cells.iloc[cut:].isin(above)
-        for _, cells in labels.items()
-        if not (above := cells.iloc[:cut].dropna()).is_unique
-    ]
+    cut, known = max(len(labels) - MOST_FOOTERS, FEW_AMOUNTS), []
+    for _, cells in labels.items():
+        above = cells.iloc[:cut].value_counts()
+        if above.max() > 1:
+            known.append([cell in above.index for cell in cells.iloc[cut:]])
     return int((~np.any(known, axis=0))[::-1].cumprod().sum()) if known else None
 
 
