@@ -68,6 +68,7 @@ NO_FIGURES = "The figures of this warning ({}) are withheld, since they would te
 
 
 def unchanged(name: str) -> Any:
+    """A part of the results that says nothing of any group's outcomes."""
     return cached_property(lambda self: getattr(self.full, name))
 
 
@@ -96,6 +97,7 @@ class Published(Results):
 
     @cached_property
     def of_tables(self) -> dict[Key, Hidden]:
+        """Only a table of decisions has a truth, and so error rates."""
         rows, errors = self.study.original, set[Line]()
         if rows.truth is not None:
             errors = withheld_errors([rows], [self.full.parity])
@@ -103,7 +105,7 @@ class Published(Results):
 
     @cached_property
     def of_holdout(self) -> dict[Key, Hidden]:
-        """The holdout's own outcomes, and each model's decisions."""
+        """The holdout's true outcomes, and each model's decisions."""
         if not self.full.by_model:  # nothing is shown of its groups
             return {(HOLDOUT, "", ""): Hidden(set(), set())}
         models = {key: parity.rows for key, parity in self.full.by_model.items()}
@@ -116,6 +118,7 @@ class Published(Results):
         return hidden
 
     def hidden(self, table: Any, model: Any = "", inputs: Any = "") -> Hidden:
+        """What is withheld of a table, of the holdout, or of a model."""
         among = self.of_holdout if model or table == HOLDOUT else self.of_tables
         return among[table, model, inputs]
 
@@ -192,7 +195,11 @@ class Published(Results):
         lines, gaps = self.full.summary, self.gaps
         joint = gaps[gaps["attribute"] == JOIN.join(self.study.sensitive)]
         is_gap = lines["metric"].isin(joint["metric"])
-        overall = lines["table"].map(lambda table: EVERYONE in self.hidden(table).errors)
+        everyone, is_rate = (
+            lines.assign(attribute="", group=""),
+            lines["metric"] == "selection_rate",
+        )
+        overall = np.where(is_rate, self.is_hidden(everyone), self.is_hidden(everyone, errors=True))
         lines = blanked(lines, overall & ~is_gap)
         lines.loc[is_gap] = joint[lines.columns].set_axis(lines.index[is_gap])
         return lines
@@ -232,10 +239,9 @@ class Published(Results):
         decides = self.is_hidden(lines, "group", errors)
         decides |= self.is_hidden(lines, "compared_with", errors)
         lines = blanked(lines, decides | (lines["withheld"] & lines["value"].isna()))
+        # A pair's order tells which is lower. Only an `outside` is worth that.
         named = (lines["verdict"] == "outside") | lines["compared_with"].isna()
-        return blanked(
-            lines, decides & ~named, ["group", "compared_with"]
-        )  # they tell who is lower
+        return blanked(lines, decides & ~named, ["group", "compared_with"])
 
     @cached_property
     def amounts(self) -> pd.DataFrame:
@@ -259,7 +265,7 @@ class Published(Results):
         tables = [self.in_tables[table] for table in lines["table"]]
         secret = is_uniform(lines["selection_rate"].astype(float)) & (lines["count"] < FEW_PEOPLE)
         pairs = zip(lines["subgroup"], tables, strict=True)
-        moves = np.array([len(t.moves) and t.changes(cells_of(name, t)) for name, t in pairs], bool)
+        moves = np.array([table.changes(cells_of(name, table)) for name, table in pairs], bool)
         lines = blanked(lines, secret | (lines["count"] < LEAST_SHOWN) | moves)
         overall = ["overall_rate", "gap", "share_times_gap", "p_value"]
         return blanked(lines, [EVERYONE in table.lines for table in tables], overall)
