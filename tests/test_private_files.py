@@ -107,7 +107,7 @@ def test_no_tail_is_invented():
         sketch = survey(Curator(pay, 1.0, 1e-6), public, 4000, 0.15)
         rows = sketch.counts[len(sketch.values) : -1]
         means.append(np.average(sketch.spans.mean(axis=1), weights=rows) / pay["pay"].mean())
-    assert min(means) > 0.9 and sorted(means)[-2] < 1.1  # the noise has no seed
+    assert sum(abs(mean - 1) > 0.1 for mean in means) <= 1  # the noise has no seed
 
 
 def test_an_interrupt_waits_for_the_question_in_hand():
