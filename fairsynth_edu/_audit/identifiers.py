@@ -13,7 +13,7 @@ import pandas as pd
 
 from .study import Rows
 from .._table.kinds import ID_WORDS, NUMBERING_WORDS, words_in
-from .._table.labels import Flags, folded, label_of, tally_of
+from .._table.labels import Codes, Flags, folded, label_of, tally_of
 
 # %% ../../nbs/source/audit/28_identifiers.ipynb #d95e9fd8
 def as_keys(column: pd.Series) -> pd.Series:
@@ -39,12 +39,11 @@ def is_counter(keys: pd.Series) -> bool:
 PLACEHOLDER_SHARE = 0.05
 
 
-def owners(original: Rows, name: str) -> pd.Series:
+def owners(keys: pd.Series, person: Codes) -> pd.Series:
     """How many people have each row's value in one of the original's identifiers."""
-    keys = as_keys(original.identifiers[name])
-    people = pd.Series(original.units).groupby(keys).transform("nunique")
+    people = pd.Series(person).groupby(keys).transform("nunique")
     addresses = keys.dropna().head(100).str.fullmatch(r"\S+@\S+").mean() > 0.5
-    if addresses or words_in(name)[-1] in ID_WORDS | NUMBERING_WORDS:
+    if addresses or words_in(keys.name)[-1] in ID_WORDS | NUMBERING_WORDS:
         return people.mask(people < PLACEHOLDER_SHARE * len(keys), 1)
     return people
 
@@ -56,10 +55,11 @@ def reused_identifiers(rows: Rows, original: Rows) -> Flags | None:
     """
     reused = []
     for name, column in original.identifiers.items():
-        people = owners(original, str(name))
+        real = as_keys(column)
+        people = owners(real, original.units)
         if rows is original:
             reused.append((people == 2).to_numpy())
         else:
-            keys, personal = as_keys(rows.identifiers[name]), set(as_keys(column)[people == 1])
+            keys, personal = as_keys(rows.identifiers[name]), set(real[people == 1])
             reused.append(keys.isin(personal).to_numpy() & (not is_counter(keys)))
     return np.any(reused, axis=0) if reused else None

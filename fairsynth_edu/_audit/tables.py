@@ -188,10 +188,9 @@ class Tables:
 
     def respell(self, outcomes: list[str], pos_label: object) -> None:
         """Give every table the original's spellings, and blanks where there is no outcome."""
-        verbatim = [name for name, kind in self.column_types.items() if kind == "identifier"]
         real = self.frames[ORIGINAL]
         self.frames = {
-            name: with_one_spelling(frame, real, outcomes, as_list(pos_label), verbatim)
+            name: with_one_spelling(frame, real, outcomes, as_list(pos_label), self.column_types)
             for name, frame in self.frames.items()
         }
         for name in [*self.sensitive, *outcomes]:

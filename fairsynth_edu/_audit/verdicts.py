@@ -194,9 +194,8 @@ def verdict_on(
     for part in parts:
         small = ~part.compared & ~np.isnan(part.rates.rate) & ~unknown_among(names)
         pairs = np.outer(small, part.compared if anchors is None else part.compared & anchors)
-        outside += filter(
-            None, [small_group_outside(part.rates, names, pairs, kind, limit, len(parts))]
-        )
+        if pair := small_group_outside(part.rates, names, pairs, kind, limit, len(parts)):
+            outside.append(pair)
         with_rate = set(compress(names, part.compared))
         unmeasured += [name for name in sizeable if name not in with_rate]
     if outside:
@@ -204,38 +203,27 @@ def verdict_on(
     return Verdict(group=unmeasured[0]) if unmeasured and found.verdict == "within" else found
 
 
-def sizeable_groups(study: Study, parity: Parity) -> dict[str, list[str]]:
-    """Each attribute's known groups that have enough people, whatever is known of their outcomes.
-
-    One that the original has, and these rows lack altogether, is among them.
-    """
-
-    def large_in(rows: Rows) -> dict[str, list[str]]:
-        everyone = replace(rows, outcome=np.zeros(len(rows)))
-        return {
-            name: list(
-                compress(groups, compared_groups(everyone, ids, groups, study.min_group_size))
-            )
-            for name, ids, groups in each_attribute(rows.groups)
-        }
-
-    own, real = large_in(parity.rows), large_in(study.original)
+def sizeable_groups(rows: Rows, least: int) -> dict[str, list[str]]:
+    """Each attribute's known groups with enough people, whatever is known of their outcomes."""
+    everyone = replace(rows, outcome=np.zeros(len(rows)))
     return {
-        name: own[name] + sorted(set(real[name]) - set(groups["group"]))
-        for name, groups in parity.groups.items()
+        attribute: list(compress(names, compared_groups(everyone, ids, names, least)))
+        for attribute, ids, names in each_attribute(rows.groups)
     }
 
 
 def measure_verdicts(study: Study, measured: Mapping[Key, Parity]) -> pd.DataFrame:
     """The `verdicts` section."""
     criterion, columns, lines = study.settings["criterion"], attributes_of(study.sensitive), []
+    real = sizeable_groups(study.original, study.min_group_size) if measured else {}
     for key, parity in measured.items():
         ((kind, limit),) = study.settings["tolerance"].items()
         verdicts: dict[str, Verdict] = {}
-        for attribute, sizeable in sizeable_groups(study, parity).items():
+        for attribute, own in sizeable_groups(parity.rows, study.min_group_size).items():
             if CRITERIA[criterion][0] not in parity.metrics[attribute]:
                 continue
-            found = verdict_on(parity, attribute, criterion, kind, limit, sizeable)
+            lost = sorted(set(real[attribute]) - set(parity.groups[attribute]["group"]))
+            found = verdict_on(parity, attribute, criterion, kind, limit, own + lost)
             wholes = [verdicts[name] for name in columns[attribute] if name in verdicts]
             if found.verdict == "within":
                 found = next((whole for whole in wholes if whole.verdict == "outside"), found)

@@ -120,9 +120,8 @@ def portable(settings: Settings) -> tuple[str, dict[str, bytes]]:
         return settings.source, {}
     data = settings.file()
     if not has_private_columns(settings):
-        return rewritten(settings.source, {"data": f'"{data.name}"'}), {
-            data.name: data.read_bytes()
-        }
+        text = rewritten(settings.source, {"data": f'"{data.name}"'})
+        return text, {data.name: data.read_bytes()}
     with warnings.catch_warnings(action="ignore"):  # the check of the settings has shown them
         table = read_own_file(settings)
     kept, content = table.drop(columns=choose(settings, "drop", table.columns)), BytesIO()

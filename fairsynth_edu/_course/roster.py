@@ -47,7 +47,7 @@ SPLIT = r"[,;|\t]"
 
 def read_cells(path: Path, **options: Any) -> pd.DataFrame:
     if path.is_file() and start_of(path).startswith(codecs.BOM_UTF16_LE):
-        options = options_for("text", options | {"encoding": "utf-16"})
+        options = options_for("text", options)  # whatever its name says
         table = read_upload(f"{path.stem}.txt", path.read_bytes(), dtype=str, **options)
     else:
         table = read_table(path, dtype=str, **options_for(path, options))

@@ -17,9 +17,9 @@ import pandas as pd
 import pyreadstat
 from pandas.api.types import is_list_like
 
+from .layout import as_text
 from .limits import check_width
 from .paths import Options, start_of
-from .private import as_text
 from .readers import as_damage
 from .._table.amounts import MOST_WORDS
 from .._table.errors import InputWarning, listed

@@ -22,9 +22,9 @@ import pandas as pd
 from openpyxl.utils import column_index_from_string, get_column_letter
 from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 
+from .layout import as_text
 from .limits import check_archive, check_width
 from .paths import Options
-from .private import as_text
 from .readers import HEAD, HEAD_CHARACTERS, layout_options, read_raw
 from .._table.errors import InputError, InputWarning, Option, Sentence, listed
 

@@ -247,8 +247,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
             release = release_of(table, self.get_params(), rng)
             table, asked = release.table, asked | release.column_types
         check_size(table)
-        verbatim = [name for name, kind in asked.items() if kind == "identifier"]
-        table = with_one_spelling(table, table, [target], as_list(self.pos_label), verbatim)
+        table = with_one_spelling(table, table, [target], as_list(self.pos_label), asked)
         for name in [*sensitive, target]:
             warn_of_codes(table[name])
         bins = check_bins(table, self.bins)

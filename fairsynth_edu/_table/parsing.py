@@ -102,17 +102,12 @@ CODE_DIGITS = 3  # shorter numbers of one length, such as ages, are not taken fo
 
 def without_stray_zeros(texts: list[str | None], counts: np.ndarray) -> list[str | None]:
     """The different cells, with no zero in front of a number that seems to have one by mistake."""
-    rows = dict(zip(texts, counts, strict=True))
-    figures = [text for text in texts if text and text[0].isdecimal()]
-    padded = {text for text in figures if re.fullmatch(r"0\d+", text)}
-    lengths = set(map(len, figures))
-    usual = sum(rows[text] for text in padded) > max(1, counts.sum() / 100)
-    if (
-        not padded
-        or usual
-        or counts.sum() < 20
-        or (len(lengths) == 1 and max(lengths) >= CODE_DIGITS)
-    ):
+    padded = {text for text in texts if text and text[0] == "0" and re.fullmatch(r"0\d+", text)}
+    if not padded or counts.sum() < 20:
+        return texts
+    usual = counts[[text in padded for text in texts]].sum() > max(1, counts.sum() / 100)
+    lengths = {len(text) for text in texts if text and text[0].isdecimal()}
+    if usual or (len(lengths) == 1 and max(lengths) >= CODE_DIGITS):
         return texts
     return [text.lstrip("0") or "0" if text and text in padded else text for text in texts]
 

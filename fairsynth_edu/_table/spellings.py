@@ -11,7 +11,7 @@ __all__ = ['YES_OR_NO', 'CODE_LETTERS', 'COMMON_SHARE', 'NO_ANSWER', 'PERHAPS_NO
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 
 import pandas as pd
 
@@ -118,15 +118,15 @@ def with_one_spelling(
     original: pd.DataFrame,
     outcomes: Collection[object],
     wanted: Sequence[object],
-    verbatim: Collection[object] = (),
+    column_types: Mapping[Hashable, str] | None = None,
 ) -> pd.DataFrame:
     """A table in the original's spellings, and with the blanks of its `outcomes`.
 
-    `wanted` holds the favourable values, and `verbatim` names the columns to leave alone.
+    `wanted` holds the favourable values, and a declared identifier is left alone.
     """
     tidied = table.copy(deep=False)
     for name in table:
-        if name in original and name not in verbatim:
+        if name in original and (column_types or {}).get(name) != "identifier":
             cells = respelled(table[name], None if table is original else original[name])
             tidied[name] = answered(cells, original[name], wanted) if name in outcomes else cells
     return tidied
