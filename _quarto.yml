@@ -69,8 +69,11 @@ website:
         - source/index.qmd
         - { section: "Columns (`_table`)", contents: source/table/*.qmd }
         - { section: "Files (`_files`)", contents: source/files/*.qmd }
+        - { section: "Codes (`_encoding`)", contents: source/encoding/*.qmd }
         - { section: "VAE (`_vae`)", contents: source/vae/*.qmd }
+        - { section: "Outcome (`_outcome`)", contents: source/outcome/*.qmd }
         - { section: "Fairness (`_fairness`)", contents: source/fairness/*.qmd }
+        - { section: "Privacy (`_privacy`)", contents: source/privacy/*.qmd }
         - { section: "Model (`_model`)", contents: source/model/*.qmd }
         - { section: "Audit (`_audit`)", contents: source/audit/*.qmd }
         - { section: "Report (`_report`)", contents: source/report/*.qmd }

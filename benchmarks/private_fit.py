@@ -21,8 +21,8 @@ from benchmarks.scoring import score
 from fairsynth_edu import FairVAE, load_dataset, make_biased_table
 from fairsynth_edu._audit.inputs import prepare
 from fairsynth_edu._audit.measures import Measures
-from fairsynth_edu._model.curator import Curator, RealRows
-from fairsynth_edu._model.release import Release, release_of
+from fairsynth_edu._privacy.curator import Curator, RealRows
+from fairsynth_edu._privacy.release import Release, release_of
 
 ROLES: dict[str, dict[str, Any]] = {
     "adult": {"target": "income", "sensitive": "sex", "pos_label": ">50K"},
@@ -91,7 +91,7 @@ def others() -> pd.DataFrame:
 
 
 def groups(runs: int = 5) -> pd.DataFrame:
-    """Adult's stand-in rows at epsilon 1: how often a group is there, and the error in its rate."""
+    """Adult's private rows at epsilon 1: how often a group is there, and the error in its rate."""
     table, sensitive = load_dataset("adult", split="train"), ["race", "sex"]
 
     def rates(rows: pd.DataFrame) -> Any:

@@ -227,7 +227,7 @@ def test_a_saved_model_keeps_its_aim(blind, tmp_path):
     ],
 )
 def test_mistakes_are_named_before_training(model, settings, message, monkeypatch):
-    monkeypatch.setattr("fairsynth_edu._vae.generator.train", None)
+    monkeypatch.setattr("fairsynth_edu._model.fitting.train", None)
     unfitted = FairVAE(target="verdict", sensitive="sex", **settings)
     for attempt in (lambda: model.retune(**settings), lambda: unfitted.fit(TRAIN.head(300))):
         with pytest.raises((ValueError, TypeError), match=message):

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pytest
 
 from fairsynth_edu import FairVAE
+from fairsynth_edu._encoding.encoding import encode_column
 from fairsynth_edu._table.kinds import type_column
-from fairsynth_edu._vae.encoding import encode_column
 
 ROWS, DRAWN = 3000, 30_000
 

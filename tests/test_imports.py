@@ -14,13 +14,17 @@ import fairsynth_edu
 
 PACKAGE = Path(fairsynth_edu.__file__).parent
 MODULES = sorted(path for path in PACKAGE.glob("_*/*.py") if path.name != "__init__.py")
-LIBRARY = {"_table", "_files", "_vae", "_fairness", "_model", "_audit", "_report"}
+MODEL = {"_table", "_files", "_encoding", "_vae", "_outcome", "_fairness", "_privacy"}
+LIBRARY = MODEL | {"_model", "_audit", "_report"}
 MAY_IMPORT = {
     "_table": set(),
     "_files": {"_table"},
-    "_vae": {"_table"},
+    "_encoding": {"_table"},
+    "_vae": {"_table", "_encoding"},
+    "_outcome": {"_table", "_encoding"},
     "_fairness": {"_table"},
-    "_model": {"_table", "_files", "_vae", "_fairness"},
+    "_privacy": {"_table", "_files", "_encoding"},
+    "_model": MODEL,
     "_audit": {"_table"},
     "_report": {"_table", "_files", "_audit"},
     "_widgets": LIBRARY,
@@ -31,6 +35,7 @@ USED_ONLY_BY = {
     "torch": {"_vae", "_fairness", "_model"},
     "fairlearn.metrics": {"_audit", "_course"},  # an exercise checks a student's MetricFrame
     "matplotlib": {"_report", "_widgets", "_cli"},
+    "opendp": {"_privacy"},
     "seaborn": set(),
     "ipywidgets": {"_widgets"},
     "argparse": {"_cli"},

@@ -5,15 +5,15 @@ import pandas as pd
 import pytest
 import torch
 from scipy.special import expit
-from sklearn.ensemble import HistGradientBoostingRegressor
+from sklearn.ensemble import GradientBoostingRegressor
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from fairsynth_edu import FairVAE, make_biased_table
 from fairsynth_edu._fairness import tuning
 from fairsynth_edu._model.sampling import draw_evenly, draw_with_fewest_changes
+from fairsynth_edu._outcome.trees import as_arrays
 from fairsynth_edu._vae import runtime
-from fairsynth_edu._vae.scores import Score, as_arrays
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -85,10 +85,9 @@ def test_trees_as_arrays_give_scikit_learns_predictions():
     rng = np.random.default_rng(0)
     codes, ranks = rng.integers(0, 9, (3, 500)) + np.array([[0], [9], [18]]), rng.normal(size=27)
     inputs = ranks[codes].T
-    boosting = HistGradientBoostingRegressor(max_iter=12, max_leaf_nodes=16)
+    boosting = GradientBoostingRegressor(init="zero", n_estimators=12, max_depth=4)
     boosting.fit(inputs, inputs[:, 0] * inputs[:, 1])
-    trees = as_arrays(boosting, 12, ranks, np.arange(27) // 9)
-    ours = Score(np.zeros(27), np.zeros(0), *trees).of(codes, np.zeros((0, 500)))
+    ours = as_arrays(boosting, 12, ranks, np.arange(27) // 9).predict(codes)
     assert np.ptp(boosting.predict(inputs) - ours) < 1e-9 < np.ptp(ours)
 
 

@@ -14,9 +14,9 @@ import pytest
 from fairsynth_edu import read_table
 from fairsynth_edu._cli.main import main
 from fairsynth_edu._files.reading import read_upload
-from fairsynth_edu._model.curator import Curator, RealRows, View
-from fairsynth_edu._model.domain import Public
-from fairsynth_edu._model.survey import survey
+from fairsynth_edu._privacy.curator import Curator, RealRows, View
+from fairsynth_edu._privacy.domain import Public
+from fairsynth_edu._privacy.survey import survey
 
 RNG = np.random.default_rng(0)
 N = 3000
@@ -104,9 +104,9 @@ def test_no_tail_is_invented():
     means = []
     for _ in range(20):
         public = Public("pay", pay["pay"].dtype, None, None, None, (), "")
-        sketch = survey(Curator(pay, 1.0, 1e-6), public, 4000, 0.15)
-        rows = sketch.counts[len(sketch.values) : -1]
-        means.append(np.average(sketch.spans.mean(axis=1), weights=rows) / pay["pay"].mean())
+        marginal = survey(Curator(pay, 1.0, 1e-6), public, 4000, 0.15)
+        rows = marginal.counts[len(marginal.values) : -1]
+        means.append(np.average(marginal.spans.mean(axis=1), weights=rows) / pay["pay"].mean())
     assert sum(abs(mean - 1) > 0.1 for mean in means) <= 1  # the noise has no seed
 
 
@@ -128,6 +128,6 @@ def test_an_interrupt_waits_for_the_question_in_hand():
 def test_no_answer_stays_blank_beside_declared_answers():
     table = pd.DataFrame({"hired": ["Yes", "no", "N/A"] * 1000}, dtype=object)
     public = Public("hired", table["hired"].dtype, None, ["Yes", "No"], None, (), "target")
-    sketch = survey(Curator(table, 1.0, 1e-6), public, 3000, 0.9)
-    assert sketch.values == ["Yes", "No", None]
-    assert sketch.counts == pytest.approx([1000, 1000, 1000, 0], abs=100)
+    marginal = survey(Curator(table, 1.0, 1e-6), public, 3000, 0.9)
+    assert marginal.values == ["Yes", "No", None]
+    assert marginal.counts == pytest.approx([1000, 1000, 1000, 0], abs=100)

@@ -26,9 +26,9 @@ from benchmarks.private_fit import (
     told_apart,
 )
 from fairsynth_edu import FairVAE, make_biased_table
-from fairsynth_edu._model.curator import Curator, RealRows, View
-from fairsynth_edu._model.domain import public_frame
-from fairsynth_edu._model.pairs import Crowd
+from fairsynth_edu._privacy.curator import Curator, RealRows, View
+from fairsynth_edu._privacy.domain import public_frame
+from fairsynth_edu._privacy.pairs import Particles
 
 ROLES = {"target": "hired", "sensitive": "sex"}
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -92,8 +92,10 @@ def test_the_planted_values_are_in_no_sample_message_or_file(planted):
 @pytest.mark.parametrize("noisy", [True, False])
 def test_only_without_noise_are_neighbours_told_apart_better_than_epsilon_allows(noisy):
     """It takes 28 right guesses of 28. The best test is right 54% of the time: 1 in 20 million."""
-    settle = Crowd.settle
-    with patch.object(Crowd, "settle", lambda self, *_: settle(self, 1)):  # this only saves time
+    settle = Particles.settle
+    with patch.object(
+        Particles, "settle", lambda self, *_: settle(self, 1)
+    ):  # this only saves time
         shown = told_apart(28, noisy, confidence=0.9998)["epsilon_shown"].max()
     assert (shown <= 1) == noisy
 

@@ -10,9 +10,9 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from fairsynth_edu import FairVAE
-from fairsynth_edu._model.storage import pack, unpack
+from fairsynth_edu._encoding.encoding import encode_column
+from fairsynth_edu._model.records import pack, unpack
 from fairsynth_edu._table.kinds import type_column
-from fairsynth_edu._vae.encoding import encode_column
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 SEEDED = settings(

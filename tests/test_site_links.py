@@ -7,7 +7,7 @@ import pytest
 
 from tools import build_site
 
-NOTEBOOKS = ["lessons/01_bias.ipynb", "guides/decisions.ipynb", "source/vae/00_curves.ipynb"]
+NOTEBOOKS = ["lessons/01_bias.ipynb", "guides/decisions.ipynb", "source/encoding/00_curves.ipynb"]
 
 
 @pytest.fixture

@@ -7,6 +7,7 @@ __all__ = ['REACH', 'STIFF', 'Cells', 'parity_gap', 'log_odds', 'score_parity_ga
 
 # %% ../../nbs/source/fairness/00_losses.ipynb #05232410
 from dataclasses import dataclass
+from functools import cached_property
 
 import torch
 from torch import Tensor
@@ -22,6 +23,11 @@ class Cells:
     stratum: Tensor  # (cells,)
     views: list[Tensor]  # each (cells,): one way of merging cells into groups to compare
     nats: float = 1.0  # the unit of the accuracy loss
+
+    @cached_property
+    def plain(self) -> tuple[Tensor, Tensor]:
+        """The rows' probabilities before any adjustment, and their logarithms."""
+        return self.logits.softmax(1), self.logits.log_softmax(1)
 
     def means(self, values: Tensor) -> Tensor:
         """(cells, k) from (rows, k)."""
@@ -73,9 +79,9 @@ STIFF = 4000.0
 
 def accuracy_loss(cells: Cells, logits: Tensor) -> Tensor:
     """What the adjusted logits lose against the trained ones, in nats a row."""
-    before, after = cells.logits.log_softmax(1), logits.log_softmax(1)
-    kl = cells.share @ cells.means(before.exp() * (before - after)).sum(1)
-    was, now = (cells.merged(cells.means(x.exp()), cells.stratum) for x in (before, after))
+    (before, log_before), log_after = cells.plain, logits.log_softmax(1)
+    kl = cells.share @ cells.means((before * (log_before - log_after)).sum(1, keepdim=True))[:, 0]
+    was, now = (cells.merged(cells.means(p), cells.stratum) for p in (before, log_after.exp()))
     return kl / cells.nats + STIFF * cells.distance(was, now)
 
 # %% ../../nbs/source/fairness/00_losses.ipynb #4a7e8117
