@@ -132,7 +132,7 @@ def would_swell(numbers: Floats, counts: Codes, least: int) -> bool:
     """Whether moving the rare values would double a common one, by over 2% of the rows."""
     common, order = counts >= least, np.argsort(numbers[counts >= least])
     if not common.any():
-        return False
+        return len(counts) > 0
     own = counts[common][order]
     gained = np.bincount(nearest(numbers, numbers[common][order]), counts) - own
     return bool((gained > np.maximum(own, 0.02 * counts.sum())).any())

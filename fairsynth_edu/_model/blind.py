@@ -19,7 +19,7 @@ from torch import Tensor
 from torch.nn.functional import cross_entropy, embedding_bag
 
 from .._encoding.features import first_codes, one_hot, scales_of
-from .._encoding.rules import EncodedRows
+from .._encoding.rows import EncodedRows
 from .._encoding.schema import Schema
 from .fitting import by_weight
 from .generator import Generator
@@ -36,7 +36,7 @@ BETAS, WEIGHT_DECAY = (0.9, 0.99), 0.1
 
 def stacked_codes(schema: Schema, rows: EncodedRows) -> Tensor:
     """(rows, visible columns)."""
-    places = schema.visible
+    places = list(schema.visible)
     return torch.from_numpy(rows.codes[places].T + first_codes([schema.columns[j] for j in places]))
 
 
@@ -106,7 +106,7 @@ LIKELIEST = 4  # groups in that average
 
 def as_members(schema: Schema, rows: EncodedRows, groups: Codes) -> EncodedRows:
     """The rows as members of these groups, with the commonest value of each band."""
-    rows = rows[:]
+    rows = EncodedRows(rows.codes.copy(), rows.numbers)
     rows.codes[0] = groups
     for j, bands in enumerate(schema.groups.T, start=1):
         codes = ((schema.bands[j] == bands[:, None]) * schema.columns[j].counts).argmax(axis=1)

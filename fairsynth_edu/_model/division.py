@@ -52,7 +52,7 @@ class Division:
         self.group_of = torch.tensor(merged.ravel())
         self.n_strata = math.prod(int(self.schema.bands[j].max()) + 1 for j in self.admissible)
         self.n_cells = len(self.groups) * self.n_strata
-        self.n_outcomes = self.schema.columns[-1].n_filled
+        self.n_outcomes = self.schema.target.n_filled
         most = min(MOST_CELLS, MOST_OFFSETS // self.n_outcomes)
         if self.n_cells > most and self.admissible:
             raise InputError(
@@ -90,7 +90,7 @@ def rows_for(
     if blind:
         return available.clamp(max=max(MOST_BLIND_VALUES // values, LEAST_BLIND_ROWS))
     most = ROWS_FOR_TWO_OUTCOMES if k == 2 else max(MOST_VALUES // values, LEAST_ROWS)
-    if division.schema.columns[-1].is_amount:
+    if division.schema.target.is_amount:
         most = min(most, ROWS_FOR_AN_AMOUNT)
     return available.clamp(max=most)
 
@@ -190,7 +190,7 @@ def misses(
     """Warnings for a fairness step that did not do what was asked."""
     yield from unlevelled(cells, probabilities)
     rates = cells.means(probabilities)
-    if division.schema.columns[-1].is_amount:
+    if division.schema.target.is_amount:
         above = rates.flip(1).cumsum(1).flip(1)
         distances = ((cells.share @ above)[:, None] - torch.tensor(QUARTILES)).abs()
         rates = above[:, distances.argmin(0)]

@@ -12,12 +12,14 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from numbers import Integral
 from typing import Any, Self
 
+import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
 from tqdm.auto import tqdm
 
-from .._encoding.schema import encode_table
+from .._encoding.arranging import encode_table
+from .._encoding.people import Rarity
 from .._fairness.tuning import Penalty
 from .._files.paths import FilePath
 from .blind import Blindness, blindness_of
@@ -38,6 +40,7 @@ from fairsynth_edu._model.settings import (
     check_writable,
     describe_columns,
     notes_on,
+    take_people,
     take_weights,
 )
 from .storage import read_model, write_model
@@ -52,7 +55,7 @@ from fairsynth_edu._table.errors import (
     listed,
     make_rng,
 )
-from .._table.kinds import check_column_types, type_table
+from .._table.kinds import LEAST_COUNT, check_column_types, type_table
 from .._table.roles import as_list, check_bins, group_table
 from .._table.spellings import warn_of_codes, with_one_spelling
 from .._vae.runtime import choose_device, usual_torch
@@ -72,7 +75,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
     A fit has three stages. A VAE learns every column but the target, and a second model learns
     the target, each by its accuracy loss alone. Both are then held still, and offsets to the
     target's logits minimise ``accuracy loss + fairness_weight * fairness loss``. So only the
-    target, and any column that restates it, is changed; the others follow the original.
+    target, and any column that it decides, is changed; the others follow the original.
 
     Parameters
     ----------
@@ -116,8 +119,10 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         A tuple is a range, and a list holds labels. What is left out is paid for from the budget.
     column_types : dict, optional
         "category", "number", "date" or "identifier" for columns that were misunderstood.
+    person : column name, optional
+        An ID, where one person has several rows. Without it, the fit looks for such a column.
     min_value_count : int
-        A value held by fewer rows than this is not reproduced as it is.
+        A value held by fewer people than this is not reproduced as it is.
     max_epochs : int
         Training stops earlier when the validation loss stops falling.
     device : str
@@ -132,10 +137,11 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
     ----------
     columns_ : DataFrame
         Each ``column``'s ``kind``, the ``reason`` for it, and its ``rare_rows``: those whose
-        value was too rare to keep. ``follows`` names the columns that it is worked out from.
+        value was too rare to keep. ``follows`` names the columns that it is worked out from, and
+        ``drawn`` is "before" or "after" the target, or "target".
     history_ : DataFrame
         The loss terms at each ``step`` of each ``stage``: the epochs of "vae", the "outcome"
-        model's loss on rows left out, then "fairness" before and after.
+        model's loss on the real rows, then "fairness" before and after.
     fairness_weight_ : float
         The weight that was used.
     n_rows_ : int
@@ -176,7 +182,8 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         delta: float = DELTA,
         domain: Mapping[Any, Sequence[Any]] | None = None,
         column_types: Mapping[Any, str] | None = None,
-        min_value_count: int = 5,
+        person: Hashable | None = None,
+        min_value_count: int = 10,
         max_epochs: int = 100,
         device: str = "auto",
         random_state: int | None = None,
@@ -197,6 +204,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         self.delta = delta
         self.domain = domain
         self.column_types = column_types
+        self.person = person
         self.min_value_count = min_value_count
         self.max_epochs = max_epochs
         self.device = device
@@ -234,7 +242,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         show: Callable[[str, dict[str, float]], object],
         sample_weight: object = None,
     ) -> Self:
-        private = is_private(self.epsilon, self.delta, self.domain, sample_weight)
+        private = is_private(self.epsilon, self.delta, self.domain, sample_weight, self.person)
         table = public_frame(table) if private else check_table(table)
         check_fairness(self.get_params())
         rng, device = make_rng(self.random_state), choose_device(self.device)
@@ -256,8 +264,21 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         bins = check_bins(table, self.bins)
         table, weights = take_weights(table, sample_weight, [target, *sensitive, *causes])
         check_size(table)
-        check_groups(group_table(table, sensitive, bins, asked))
-        types = type_table(table, sensitive=sensitive, bins=bins, column_types=asked, least=least)
+        check_groups(groups := group_table(table, sensitive, bins, asked))
+        people = np.arange(len(table))
+        if not private:
+            people = take_people(table, self.person, groups, [target, *sensitive, *causes], asked)
+        if self.person is not None:
+            asked[self.person] = "identifier"
+        rarity = Rarity(least, people)
+        types = type_table(
+            table,
+            sensitive=sensitive,
+            bins=bins,
+            column_types=asked,
+            least=min(least, LEAST_COUNT),
+            people=people if rarity.rows_each > 1 else None,
+        )
         check_writable(table, types)
         epochs: list[dict[str, Any]] = []
 
@@ -266,13 +287,13 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
             show(stage, terms)
 
         with usual_torch():
-            schema, rows, codes = encode_table(
+            schema, rows = encode_table(
                 table,
                 types,
                 target=target,
                 sensitive=sensitive,
                 bins=bins,
-                least=least,
+                rarity=rarity,
                 causes=causes,
             )
             check_schema(schema, least)
@@ -281,7 +302,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
                 warnings.warn(note, stacklevel=3)
             generator = fit_generator(
                 schema,
-                TrainingRows(rows, codes, weights),
+                TrainingRows(rows, weights, rarity),
                 max_epochs=max_epochs,
                 device=device,
                 rng=rng,

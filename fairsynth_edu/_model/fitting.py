@@ -5,12 +5,12 @@
 # %% auto #0
 __all__ = ['MOST_ROWS', 'VALIDATION_SHARE', 'MOST_VALIDATION_ROWS', 'Report', 'COLUMN_ROWS', 'MOST_INPUTS', 'ROWS_FOR_AN_INPUT',
            'COLUMN_RIDGE', 'SHORT_TABLE', 'TARGET_ROWS', 'MOST_TARGET_LABELS', 'MOST_TARGET_INPUTS',
-           'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS', 'TRIAL_ROWS', 'TrainingRows', 'by_weight', 'fit_vae',
-           'calibrate_columns', 'calibrate_target', 'calibrate_generator', 'fit_generator']
+           'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'LEAST_FOR_A_SLOPE', 'SEEDS', 'TrainingRows', 'by_weight',
+           'fit_vae', 'calibrate_columns', 'calibrate_target', 'fit_generator']
 
 # %% ../../nbs/source/model/02_fitting.ipynb #4b74c102
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -24,15 +24,16 @@ from fairsynth_edu._encoding.features import (
     outcome_feature,
     spread_feature,
 )
-from .._encoding.rules import EncodedRows, relax_rules
+from .._encoding.people import Rarity
+from .._encoding.rows import EncodedRows
 from .._encoding.schema import Schema
-from .generator import Generator
+from .generator import Generator, as_tensor
 from .strata import count_bands, expected_outcome
 from .._outcome.outcome import fit_outcome
 from .._table.labels import Codes, Floats
 from .._vae.calibration import calibrate
 from .._vae.forecasts import fit_forecasts
-from .._vae.network import VAE, draw, latent_noise
+from .._vae.network import VAE, Batch, draw
 from .._vae.regression import Input, Sample, group_slopes
 from .._vae.runtime import seeded_torch
 from .._vae.training import train
@@ -43,16 +44,17 @@ MOST_ROWS = 60_000  # for the outcome model and the calibration; more would hard
 
 @dataclass
 class TrainingRows:
-    encoded: EncodedRows  # every column, with its own codes
-    learned: Codes  # (rows, columns): the codes that the VAE learns
+    encoded: EncodedRows
     weights: Floats  # survey weights, or ones
+    rarity: Rarity
 
-    def some(self, rng: np.random.Generator) -> "TrainingRows":
+    def some(self, schema: Schema, rng: np.random.Generator) -> "TrainingRows":
         """`MOST_ROWS` of a longer table, and one of each outcome, with a mean weight of 1."""
-        one_of_each = np.unique(self.encoded.codes[-1], return_index=True)[1]
+        one_of_each = np.unique(self.encoded.codes[schema.n_inputs], return_index=True)[1]
         kept = np.union1d(rng.permutation(len(self.weights))[:MOST_ROWS], one_of_each)
-        weights = self.weights[kept]
-        return TrainingRows(self.encoded[kept], self.learned[kept], weights / weights.mean())
+        weights, people = self.weights[kept], self.rarity.people[kept]
+        rarity = replace(self.rarity, people=np.unique(people, return_inverse=True)[1])
+        return TrainingRows(self.encoded[kept], weights / weights.mean(), rarity)
 
 
 def by_weight(positions: Codes, weights: Floats) -> Codes:
@@ -69,21 +71,30 @@ Report = Callable[[str, dict[str, float]], object]  # is told each stage's losse
 
 def fit_vae(
     schema: Schema,
+    part: range,
     real: TrainingRows,
     max_epochs: int,
     device: torch.device,
     rng: np.random.Generator,
     report: Report,
 ) -> VAE:
-    order = rng.permutation(len(real.weights))
-    aside = min(round(VALIDATION_SHARE * len(order)), MOST_VALIDATION_ROWS)
-    forecasts = fit_forecasts(schema.learned, real.learned[order[aside:]])
-    with seeded_torch(int(rng.integers(SEEDS))):
-        vae = VAE(schema.learned, forecasts)
-    validation, training = (
-        torch.from_numpy(real.learned[by_weight(part, real.weights)]).to(device)
-        for part in np.split(order, [aside])
+    """The VAE that draws this part of a row."""
+    people = real.rarity.people
+    turns = rng.permutation(people.max() + 1)[people]  # a person's rows share a turn
+    order = np.argsort(turns, kind="stable")
+    last = turns[order[min(round(VALIDATION_SHARE * len(order)), MOST_VALIDATION_ROWS)]]
+    aside, used = np.split(order, [np.count_nonzero(turns < max(last, 1))])
+
+    columns, codes = schema.learned(part), schema.learned_codes(real.encoded, part).T
+    windows = {j: as_tensor(schema.window(real.encoded, j)) for j in part}
+    rows = Batch(
+        torch.from_numpy(codes).contiguous().to(device),
+        {j: window.T.to(device) for j, window in windows.items() if window is not None},
     )
+    forecasts = fit_forecasts(columns, codes[used[:: round(real.rarity.rows_each)]], part.start)
+    with seeded_torch(int(rng.integers(SEEDS))):
+        vae = VAE(columns, forecasts, schema.masks, part.start)
+    training, validation = (rows[torch.tensor(by_weight(p, real.weights))] for p in (used, aside))
     train(vae, training, validation, max_epochs, rng, on_epoch=partial(report, "vae"))
     return vae
 
@@ -94,77 +105,66 @@ COLUMN_RIDGE = 5.0  # in rows: a pair of labels that few rows hold is hardly cor
 SHORT_TABLE = 2000  # below this the ridge grows, since each person is a larger part of each count
 
 
-def calibrate_columns(generator: Generator, real: TrainingRows, rng: np.random.Generator) -> None:
-    columns, outcome = generator.schema.learned, real.encoded.codes[-1]
-    sample = Sample(np.ascontiguousarray(real.learned.T), real.weights)
+def calibrate_columns(
+    generator: Generator, vae: VAE, new: EncodedRows, real: TrainingRows, rng: np.random.Generator
+) -> None:
+    """Calibrate the columns of this VAE, while they are written into the `new` rows."""
+    schema, weights = generator.schema, generator.weights_of(new.codes[0])
+    columns, outcome = schema.learned(vae.part), real.encoded.codes[schema.n_inputs]
+    sample = Sample(schema.learned_codes(real.encoded, vae.part), real.weights)
     features = [
         np.c_[features_of(column), outcome_feature(column, codes, outcome)]
         for column, codes in zip(columns, sample.codes, strict=True)
     ]
-    groups = generator.many_groups(COLUMN_ROWS)
-    most = min(MOST_INPUTS, len(outcome) // ROWS_FOR_AN_INPUT)
-    ridge = COLUMN_RIDGE * max(SHORT_TABLE / len(outcome), 1)
+    n_people = len(outcome) / real.rarity.rows_each
+    most = min(MOST_INPUTS, int(n_people / ROWS_FOR_AN_INPUT))
+    ridge = COLUMN_RIDGE * max(SHORT_TABLE / n_people, 1) * real.rarity.rows_each
 
     def choose(j: int, logits: Tensor, codes: Tensor) -> Tensor:
         response = Input(j, np.c_[features[j], spread_feature(columns[j])])
-        sources = most_related(features[:j], real.learned, features[j], real.learned[:, j], most)
-        inputs = [Input(i, features[i]) for i in sources]
-        new = Sample(codes.numpy(), generator.weights_of(groups))
-        logits = generator.adjusted(j, logits, codes)
-        correction = calibrate(inputs, response, sample, new, logits.numpy(), ridge=ridge)
+        sources = most_related(features[:j], sample.codes.T, features[j], sample.codes[j], most)
+        inputs, so_far = [Input(i, features[i]) for i in sources], Sample(codes.numpy(), weights)
+        correction = calibrate(inputs, response, sample, so_far, logits.numpy(), ridge=ridge)
         generator.corrections[j] = correction
         correction.add_to(logits, codes)
         return draw(logits, rng)
 
-    generator.vae.generate(latent_noise(len(groups), rng), torch.from_numpy(groups), choose)
+    generator.write(vae, new, rng, choose)
 
 # %% ../../nbs/source/model/02_fitting.ipynb #532e7b7f
 TARGET_ROWS = 12_000
 MOST_TARGET_LABELS = 300  # of one column
 MOST_TARGET_INPUTS, ROWS_FOR_A_TARGET_INPUT = 400, 5  # and as many group slopes again
 TARGET_RIDGE = 1.0
+LEAST_FOR_A_SLOPE = 10  # rows of the group that have the feature
 
 
 def calibrate_target(generator: Generator, real: TrainingRows) -> None:
-    schema, codes, places = generator.schema, real.encoded.codes, generator.schema.inputs
-    target, most = (
-        schema.columns[-1],
-        min(MOST_TARGET_INPUTS, codes.shape[1] // ROWS_FOR_A_TARGET_INPUT),
-    )
-    own = np.c_[features_of(target, MOST_TARGET_LABELS), spread_feature(target)]
-    features = [features_of(schema.columns[i], MOST_TARGET_LABELS) for i in places]
-    sources = most_related(features, codes[places].T, own, codes[-1], most)
-    inputs = [Input(places[i], features[i]) for i in sources]
-    others = {part.column: part.features for part in inputs if part.column in schema.visible}
-    inputs += group_slopes(others, codes, most)
+    schema, codes, rarity = generator.schema, real.encoded.codes, real.rarity
+    most = min(MOST_TARGET_INPUTS, int(codes.shape[1] / rarity.rows_each / ROWS_FOR_A_TARGET_INPUT))
+    own = np.c_[features_of(schema.target, MOST_TARGET_LABELS), spread_feature(schema.target)]
+    response = Input(schema.n_inputs, own)
+    features = [features_of(c, MOST_TARGET_LABELS) for c in schema.columns[: schema.n_inputs]]
+    sources = most_related(features, codes.T, own, codes[response.column], most)
+    inputs = [Input(i, features[i]) for i in sources]
+    others = {i: features[i] for i in sources if i in schema.visible}
+    inputs += group_slopes(others, codes, most, max(rarity.enough_rows(), LEAST_FOR_A_SLOPE))
 
     rows = generator.many_rows()
     logits = generator.logits(rows)
     by_score = np.lexsort([expected_outcome(logits), rows.codes[0]])
     taken = by_score[:: len(rows) // TARGET_ROWS or 1]  # at even steps, so that they stand for all
     some = rows[taken]
-    sample, new = (
-        Sample(codes, real.weights),
-        Sample(some.codes, generator.weights_of(some.codes[0])),
-    )
-    own_logits = logits[taken].T.contiguous().numpy()
-    response = Input(len(schema.columns) - 1, own)
+    sample = Sample(codes, real.weights)
+    new = Sample(some.codes, generator.weights_of(some.codes[0]))
+    own_logits, ridge = logits[taken].T.contiguous().numpy(), TARGET_RIDGE * rarity.rows_each
     generator.corrections[response.column] = calibrate(
-        inputs, response, sample, new, own_logits, ridge=TARGET_RIDGE, real_shares=True
+        inputs, response, sample, new, own_logits, ridge=ridge, real_shares=True
     )
     generator.monte_carlo = generator.as_monte_carlo(rows)
 
 # %% ../../nbs/source/model/02_fitting.ipynb #62c7a96a
 SEEDS = 2**32
-TRIAL_ROWS = 2000
-
-
-def calibrate_generator(generator: Generator, real: TrainingRows, rng: np.random.Generator) -> None:
-    calibrate_columns(generator, real, rng)
-    if rules := generator.schema.rules:  # give up any that nearly every new row breaks
-        trial, _ = generator.draw(generator.many_groups(TRIAL_ROWS), rng, {})
-        relax_rules(rules, generator.schema.columns, trial)
-    calibrate_target(generator, real)
 
 
 def fit_generator(
@@ -176,15 +176,28 @@ def fit_generator(
     rng: np.random.Generator,
     report: Report,
 ) -> Generator:
-    shares = np.bincount(real.learned[:, 0], real.weights) / real.weights.sum()
-    vae = fit_vae(schema, real, max_epochs, device, rng, report)
-    real, seed = real.some(rng), int(rng.integers(SEEDS))
-    outcome = fit_outcome(schema, real.encoded.codes, real.weights, seed)
-    generator = Generator(schema, shares, vae, outcome, seed)
-    calibrate_generator(generator, real, rng)
+    shares = np.bincount(real.encoded.codes[0], real.weights) / real.weights.sum()
+    vaes = [fit_vae(schema, schema.early, real, max_epochs, device, rng, report)]
+    if schema.late:
+        vaes.append(fit_vae(schema, schema.late, real, max_epochs, device, rng, lambda *_: None))
 
-    logits, (groups, *_, truth) = generator.logits(real.encoded), real.encoded.codes
-    generator.real_counts = count_bands(groups, logits, real.weights)
+    real, seed = real.some(schema, rng), int(rng.integers(SEEDS))
+    least, weights = real.rarity.enough_rows(), real.weights / real.rarity.rows_each
+    outcome = fit_outcome(schema, real.encoded.codes, weights, least, seed)
+
+    generator = Generator(schema, shares, vaes, outcome, seed)
+    new = schema.new_rows(generator.many_groups(COLUMN_ROWS))
+    calibrate_columns(generator, vaes[0], new, real, rng)
+    calibrate_target(generator, real)
+    if schema.late:
+        generator.set_outcome(new, draw(generator.logits(new).T, rng).numpy(), rng)
+        calibrate_columns(generator, vaes[1], new, real, rng)
+
+    logits, (groups, truth) = (
+        generator.logits(real.encoded),
+        real.encoded.codes[[0, schema.n_inputs]],
+    )
+    generator.real_counts = count_bands(groups, logits, real.weights, generator.monte_carlo, least)
     losses = cross_entropy(logits, torch.from_numpy(truth), reduction="none").numpy()
     report("outcome", {"step": 1, "accuracy_loss": np.average(losses, weights=real.weights).item()})
     return generator

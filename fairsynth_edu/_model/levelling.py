@@ -55,7 +55,7 @@ DRAWS = 200
 
 def favourable_codes(schema: Schema, settings: Mapping[str, Any]) -> Tensor | None:
     """(outcomes, 1): the share of each code that is favourable, or None if that is not known."""
-    pos_label, threshold, target = settings["pos_label"], settings["threshold"], schema.columns[-1]
+    pos_label, threshold, target = settings["pos_label"], settings["threshold"], schema.target
     codes, rng = np.repeat(np.arange(target.n_filled), DRAWS), np.random.default_rng(0)
     values = target.decode(codes, target.numbers(codes, rng), rng)
     values.name = target.name
@@ -81,7 +81,7 @@ def favourable_codes(schema: Schema, settings: Mapping[str, Any]) -> Tensor | No
 
 def decile_questions(schema: Schema) -> Tensor:
     """(outcomes, 9): whether an amount is above each of its deciles."""
-    counts = torch.from_numpy(schema.columns[-1].counts[: schema.columns[-1].n_filled]).double()
+    counts = torch.from_numpy(schema.target.counts[: schema.target.n_filled]).double()
     top, size = (counts.cumsum(0) / counts.sum())[:, None], (counts / counts.sum())[:, None]
     return ((top - torch.arange(1, 10) / 10) / size).clamp(0, 1)
 
@@ -98,7 +98,7 @@ class Levelling:
         self.for_model = bool(self.blind) or self.penalty in ERROR_RATES
         self.questions = self.favourable
         self.cuts: tuple[float, ...] = (0.0,)
-        if self.favourable is None and schema.columns[-1].is_amount:
+        if self.favourable is None and schema.target.is_amount:
             self.questions, self.cuts = decile_questions(schema), ()
         elif self.favourable is None and self.penalty == "score_parity":
             self.questions = torch.eye(self.division.n_outcomes).double()

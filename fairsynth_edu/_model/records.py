@@ -13,9 +13,10 @@ from typing import Any
 import numpy as np
 
 from .._encoding.codes import Column
+from .._encoding.constraints import Constraint
 from .._encoding.curves import Curve
-from .._encoding.derived import DerivedColumn
-from .._encoding.rules import Residual, Rule, Sum
+from .._encoding.residuals import Residual, Trend
+from .._encoding.rows import Sum
 from .._encoding.schema import Schema
 from .._files.plain import from_plain, to_plain
 from .blind import GroupClassifier
@@ -47,11 +48,11 @@ RECORDS: Records = {  # each with its fields, in the order of the dataclass
     ),
     "curve": (Curve, "ranks values edges precision"),
     "notation": (Notation, "form pattern unit marks negative origin"),
-    "sum": (Sum, "sources weights log label centres"),
-    "rule": (Rule, "terms low high"),
-    "residual": (Residual, "place base remainder repeats"),
-    "derived": (DerivedColumn, "place borders cumulative direction"),
-    "schema": (Schema, "columns bands groups places residuals rules derived masks"),
+    "sum": (Sum, "sources weights log"),
+    "trend": (Trend, "sources weights log knots"),
+    "constraint": (Constraint, "terms low exact"),
+    "residual": (Residual, "base remainder repeats"),
+    "schema": (Schema, "columns bands groups places n_inputs constraints residuals masks"),
     "forecast": (Forecast, "effects bell"),
     "correction": (Correction, "bias features effects group_effects"),
     "trees": (Trees, "reachable leaves"),

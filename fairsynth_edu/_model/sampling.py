@@ -16,7 +16,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from .._encoding.rules import EncodedRows, joined, kept_by
+from .._encoding.rows import EncodedRows, joined
 from .._fairness.decisions import blend
 from .._fairness.losses import adjusted
 from .blind import Blindness, blind_view
@@ -101,11 +101,11 @@ class Sampler:
         codes, fair = torch.from_numpy(rows.codes.T), self.probabilities(rows, logits)
         cells = rows.codes[0] * self.division.n_cells + self.division.cell_of(codes).numpy()
         plain = logits.double().softmax(1).numpy()
-        self.generator.schema.finish(rows, draw_with_fewest_changes(plain, fair, cells, rng), rng)
+        self.generator.finish(rows, draw_with_fewest_changes(plain, fair, cells, rng), rng)
 
     def rows(self, n: int, rng: np.random.Generator) -> EncodedRows:
         """Finished rows in random order, of which each score stratum has its share."""
-        generator, strata, schema = self.generator, self.generator.strata, self.generator.schema
+        generator, strata = self.generator, self.generator.strata
         missing = systematic(n * strata.shares, rng)
         parts: list[EncodedRows] = []
         logits, chosen = [], []
@@ -113,11 +113,10 @@ class Sampler:
             size = min(int(SURPLUS * missing.sum()) + LEAST_DRAWN, BATCH)
             wanted = systematic(size * missing / max(missing.sum(), 1), rng)
             groups = np.repeat(strata.groups, wanted)
-            rows, _ = generator.draw(groups, rng, {})
+            rows = generator.early_rows(groups, rng)
             logits.append(generator.logits(rows))
             stratum = strata.of(groups, logits[-1])
-            lawful = np.flatnonzero(kept_by(schema.rules, schema.columns, rows))
-            taken = lawful[first_of_each(stratum[lawful], missing)]
+            taken = first_of_each(stratum, missing)
             missing = missing - np.bincount(stratum[taken], minlength=len(missing))
             chosen.append(sum(map(len, parts)) + taken)
             parts.append(rows)
@@ -134,20 +133,12 @@ class Sampler:
         for j, bands in enumerate(schema.groups.T, start=1):
             if j in fixed:
                 shares = shares * ((bands == schema.bands[j][fixed[j]]) + 1e-30)
-        worked_out, target = (
-            [residual.place for residual in schema.residuals],
-            len(schema.columns) - 1,
-        )
-        written = {
-            j: c for j, c in fixed.items() if j < len(schema.learned) and j not in worked_out
-        }
-        groups = rng.choice(len(shares), BATCH, p=shares / shares.sum())
-        rows, probability = generator.draw(groups, rng, written)
-        probability *= kept_by(schema.rules, schema.columns, rows)
-        logits = generator.logits(rows)
+        rows = schema.new_rows(rng.choice(len(shares), BATCH, p=shares / shares.sum()))
+        probability = generator.draw(generator.vaes[0], rows, rng, fixed)
+        logits, target = generator.logits(rows), schema.n_inputs
         if target in fixed:
             probability *= self.probabilities(rows, logits)[:, fixed[target]]
-            schema.finish(rows, np.full(BATCH, fixed[target]), rng)
+            generator.finish(rows, np.full(BATCH, fixed[target]), rng)
         else:
             self.finish(rows, logits, rng)
         for j, code in fixed.items():

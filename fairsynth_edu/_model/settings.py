@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['MOST_GROUPS', 'MOST_OUTCOMES', 'SAVED_FUNCTION', 'PENALTY_NAMES', 'MOST_BLIND_GROUPS', 'FEW_ROWS', 'SMALL_GROUP',
            'check_size', 'check_groups', 'check_writable', 'require_variety', 'check_schema', 'take_weights',
-           'check_sensitive', 'check_fairness', 'check_blind', 'make_division', 'describe_columns', 'trade', 'notes_on']
+           'take_people', 'check_sensitive', 'check_fairness', 'check_blind', 'make_division', 'describe_columns',
+           'trade', 'notes_on']
 
 # %% ../../nbs/source/model/07_settings.ipynb #4ff4dc53
 import warnings
@@ -16,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from .._encoding.codes import Column
-from .._encoding.rules import Residual
+from .._encoding.people import find_person, people_of
 from .._encoding.schema import Schema
 from .._fairness.decisions import ERROR_RATES
 from .._fairness.tuning import PENALTIES
@@ -35,7 +36,7 @@ from fairsynth_edu._table.errors import (
     listed,
 )
 from .._table.kinds import ColumnType
-from .._table.labels import Floats, is_countable, tally_of
+from .._table.labels import Codes, Floats, is_countable, tally_of
 from .._table.roles import check_weights
 
 # %% ../../nbs/source/model/07_settings.ipynb #5374a18b
@@ -113,7 +114,7 @@ def check_schema(schema: Schema, least: int) -> None:
     """Require two groups and two outcomes, counted after the rare values have gone."""
     for j in range(1, schema.groups.shape[1] + 1):
         require_variety(schema.columns[j], schema.bands[j].max() + 1, "sensitive", least)
-    target = schema.columns[-1]
+    target = schema.target
     outcomes = target.n_filled
     require_variety(target, outcomes, "target", least)
     if outcomes > MOST_OUTCOMES:
@@ -144,6 +145,32 @@ def take_weights(
         raise InputError([Option("sample_weight"), cause])
     weights = check_weights(cells, "the table")
     return table[weights > 0], weights[weights > 0]
+
+
+def take_people(
+    table: pd.DataFrame,
+    person: Hashable | None,
+    groups: pd.DataFrame,
+    roles: Collection[Hashable],
+    asked: Mapping[Hashable, str],
+) -> Codes:
+    """Each row's person, from the column that the user names or else from one that is found."""
+    if person is not None:
+        if (person := check_column(table, person, "person")) in roles:
+            raise InputError([Option("person", person), " has another role. Choose an ID."])
+        return people_of(table[person])
+    open_to_it = [n for n in table if n not in roles and asked.get(n, "identifier") == "identifier"]
+    if (found := find_person(table, groups, open_to_it)) is None:
+        return np.arange(len(table))
+    people = people_of(table[found])
+    note = InputWarning(
+        f"Rows that share their {found!r} seem to be one person's, so rare values are counted in "
+        f"those {people.max() + 1:,} people.",
+        ["Name the person's ID with ", Option("person"), "."],
+        ["If those are not people, give that column's kind in ", Option("column_types"), "."],
+    )
+    warnings.warn(note, stacklevel=4)
+    return people
 
 
 def check_sensitive(table: pd.DataFrame, sensitive: object, target: Hashable) -> list[Hashable]:
@@ -208,7 +235,7 @@ def check_blind(schema: Schema) -> None:
 def make_division(schema: Schema, sensitive: object, admissible: object) -> Division:
     """The cells that these settings compare."""
     names = pd.DataFrame(columns=[schema.columns[j].name for j in schema.places])
-    target, n_fitted = schema.columns[-1].name, schema.groups.shape[1]
+    target, n_fitted = schema.target.name, schema.groups.shape[1]
     compared = [place_of(schema, n, "sensitive") for n in check_sensitive(names, sensitive, target)]
     if max(compared) > n_fitted:
         fitted = listed(column.name for column in schema.columns[1 : n_fitted + 1])
@@ -223,7 +250,7 @@ def make_division(schema: Schema, sensitive: object, admissible: object) -> Divi
         place_of(schema, n, "admissible") for n in check_columns(names, admissible, "admissible")
     ]
     for j in within:
-        if j in compared or j == len(schema.columns) - 1 or schema.columns[j].kind == "identifier":
+        if j in compared or j == schema.n_inputs or schema.columns[j].kind == "identifier":
             raise InputError(
                 [
                     Option("admissible", schema.columns[j].name),
@@ -240,14 +267,21 @@ def make_division(schema: Schema, sensitive: object, admissible: object) -> Divi
 def describe_columns(schema: Schema) -> pd.DataFrame:
     """One row for each column, in the table's order."""
     columns = schema.columns
-    sources = {a.place: a.base.sources or [a.base.label] for a in schema.residuals}
-    sources |= {column.place: [-1] for column in schema.derived}
+    sources = {j: [schema.n_inputs] for j in schema.late}
+    sources |= {j: residual.base.sources for j, residual in schema.residuals.items()}
+    for members in (sorted(c.terms.sources) for c in schema.constraints if c.exact):
+        sources[members[-1]] = members[:-1]
     lines = []
     for j in schema.places:
         column, names = columns[j], listed(columns[i].name for i in sources.get(j, []))
-        when = " It follows from the target, and is drawn after it." * (j in schema.late)
-        lines.append((column.name, column.kind, column.reason + when, column.hidden, names))
-    return pd.DataFrame(lines, columns=["column", "kind", "reason", "rare_rows", "follows"])
+        reason = column.reason + " It follows from the target, and is drawn after it." * (
+            j in schema.late
+        )
+        drawn = "after" if j in schema.late else "before" if j in schema.early else "target"
+        lines.append((column.name, column.kind, reason, column.hidden, names, drawn))
+    return pd.DataFrame(
+        lines, columns=["column", "kind", "reason", "rare_rows", "follows", "drawn"]
+    )
 
 # %% ../../nbs/source/model/07_settings.ipynb #00b00b12
 FEW_ROWS, SMALL_GROUP = 200, 30
@@ -281,15 +315,15 @@ def notes_on(table: pd.DataFrame, schema: Schema, least: int) -> Iterator[InputW
             f"{listed(made_up)}.",
             ["If that is wrong, set ", Option("column_types"), "."],
         )
-    for j, step in schema.late.items():
-        if isinstance(step, Residual) and len(step.base.sources) > 1:
-            yield InputWarning(
-                f"{schema.columns[j].name!r} is worked out from the target and other columns, so "
-                "it takes up the whole change that levelling makes. Leave it out if it should not."
-            )
+    if moved := schema.columns[0].hidden:
+        yield InputWarning(
+            f"{moved:,} rows are in groups of under {least} people. They are counted in the most "
+            "similar larger group, so that nobody's own outcome is learned.",
+            ["To keep those groups, lower ", Option("min_value_count"), "."],
+        )
     for j in schema.places:
         column = schema.columns[j]
-        central = j <= n_sensitive or j == len(schema.columns) - 1
+        central = j <= n_sensitive or j == schema.n_inputs
         if column.hidden and column.blank == 0:
             yield InputWarning(
                 f"{column.name!r} comes out empty: only {column.hidden} rows have a value, and "
@@ -303,6 +337,6 @@ def notes_on(table: pd.DataFrame, schema: Schema, least: int) -> Iterator[InputW
             yield InputWarning(
                 f"In {column.name!r}, {column.hidden:,} rows ({column.hidden / len(table):.1%}) "
                 f"hold values shared by fewer than {least} rows. Those values are replaced, so "
-                "that they identify nobody, and what they say about the outcome is lost.",
+                "that they identify nobody.",
                 *([trade(table[column.name], least)] if least > 2 else []),
             )

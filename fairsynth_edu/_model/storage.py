@@ -15,6 +15,7 @@ from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
 import torch
+from torch import nn
 
 import fairsynth_edu
 from .._files.limits import check_archive
@@ -35,7 +36,8 @@ FORMAT = 4
 
 def write_model(path: FilePath, saved: Saved) -> None:
     sampler, generator = saved.sampler, saved.sampler.generator
-    arrays = {f"vae.{name}": tensor.numpy() for name, tensor in generator.vae.state_dict().items()}
+    weights = nn.ModuleList(generator.vaes).state_dict()
+    arrays = {f"vae.{name}": tensor.numpy() for name, tensor in weights.items()}
     header = {
         "format": FORMAT,
         "written_by": f"fairsynth-edu {fairsynth_edu.__version__}",
@@ -47,7 +49,7 @@ def write_model(path: FilePath, saved: Saved) -> None:
     parts = {
         "schema": generator.schema,
         "shares": generator.shares,
-        "forecasts": generator.vae.forecasts,
+        "forecasts": [vae.forecasts for vae in generator.vaes],
         "outcome": generator.outcome,
         "seed": generator.seed,
         "corrections": generator.corrections,
@@ -84,12 +86,14 @@ def build_model(plain: dict[str, Any], archive: ZipFile) -> Saved:
     if plain["format"] < FORMAT:
         return convert(plain, arrays)
     parts = {key: unpack(value, arrays) for key, value in plain.items()}
+    schema = parts["schema"]
     with seeded_torch(0):
-        width = arrays["vae.positions"].shape[1]
-        vae = VAE(parts["schema"].learned, parts["forecasts"], width).requires_grad_(False)
-    vae.load_state_dict({name: torch.tensor(arrays[f"vae.{name}"]) for name in vae.state_dict()})
+        halves = zip((schema.early, schema.late), parts["forecasts"], strict=False)
+        vaes = [VAE(schema.learned(part), own, schema.masks, part.start) for part, own in halves]
+    both = nn.ModuleList(vaes).requires_grad_(False)
+    both.load_state_dict({name: torch.tensor(arrays[f"vae.{name}"]) for name in both.state_dict()})
     learned = ("schema", "shares", "outcome", "seed", "corrections", "real_counts")
-    generator = Generator(vae=vae, **{name: parts[name] for name in learned})
+    generator = Generator(vaes=vaes, **{name: parts[name] for name in learned})
     division, offsets = (
         Division(generator.schema, *parts["division"]),
         torch.tensor(parts["offsets"]),

@@ -70,15 +70,20 @@ def bands_in_group(groups: Codes, logits: Tensor) -> Codes:
     return groups * BANDS + bands
 
 
-def count_bands(groups: Codes, logits: Tensor, weights: Floats) -> Floats:
-    """(groups * BANDS,): the weight of these rows in each band of each group."""
-    return np.asarray(np.bincount(bands_in_group(groups, logits), weights), float)
+def count_bands(
+    groups: Codes, logits: Tensor, weights: Floats, sample: MonteCarlo, least: int
+) -> Floats:
+    """(groups * BANDS,): the real rows' weight in each band. A rare band gets the sample's."""
+    bands, size = bands_in_group(groups, logits), (sample.groups.max() + 1) * BANDS
+    expected = np.bincount(bands_in_group(sample.groups, sample.logits), sample.weights, size)
+    is_common = np.bincount(bands, minlength=size) >= least
+    rare = np.minimum(expected * weights.sum(), least)
+    return np.where(is_common, np.bincount(bands, weights, size), rare)
 
 
 def post_stratified(sample: MonteCarlo, real_counts: Floats) -> Tensor:
     """The weights of the sample's rows, moved to the real rows' counts."""
     bands = bands_in_group(sample.groups, sample.logits)
     expected = np.bincount(bands, sample.weights.numpy()) * real_counts.sum()
-    seen = np.pad(real_counts, (0, len(expected)))
-    ratios = (seen[bands] + PRIOR_ROWS) / (expected[bands] + PRIOR_ROWS)
+    ratios = (real_counts[bands] + PRIOR_ROWS) / (expected[bands] + PRIOR_ROWS)
     return sample.weights * torch.from_numpy(ratios)

@@ -6,6 +6,7 @@
 __all__ = ['LEVELS', 'N_ERRORS', 'SMOOTHING', 'Amount', 'Outcome', 'log_normal_mass', 'spread_of', 'fit_amount', 'fit_outcome']
 
 # %% ../../nbs/source/outcome/02_outcome.ipynb #3875a68c
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -36,10 +37,9 @@ class Outcome:
     classes: list[Score]
     amount: Amount | None  # splits the first class into bins
 
-    def logits(self, schema: Schema, codes: Codes) -> Floats:
-        """(the target's codes, rows) from the rows' `codes` (columns, rows)."""
-        places = schema.inputs
-        stacked = codes[places] + first_codes([schema.columns[j] for j in places])[:, None]
+    def logits(self, columns: Sequence[Column], codes: Codes) -> Floats:
+        """(the target's codes, rows) from these columns' `codes` (columns, rows)."""
+        stacked = codes[: len(columns)] + first_codes(columns)[:, None]
         odds = [score.predict(stacked) for score in self.classes]
         if len(odds) == 1:
             odds = [-odds[0], odds[0]]
@@ -73,27 +73,33 @@ def spread_of(values: Floats, errors: Floats) -> tuple[Floats, Floats]:
 
 
 def fit_amount(
-    columns: list[Column], codes: Codes, target: Column, bins: Codes, weights: Floats, seed: int
+    columns: list[Column],
+    codes: Codes,
+    target: Column,
+    bins: Codes,
+    weights: Floats,
+    least: int,
+    seed: int,
 ) -> Amount:
     scales = scales_of(target)[: target.n_bins]
     design = one_hot(columns, codes) @ linear_inputs(columns, len(codes))
     fitted = Ridge(AMOUNT_PENALTY).fit(design, scales[bins], weights).predict(design)
     values = scales[:, np.var(scales[bins] - fitted, axis=0).argmin()]
-    score = fit_score(columns, codes, values[bins], weights, seed)
+    score = fit_score(columns, codes, values[bins], weights, least, seed)
     errors = values[bins] - score.predict((codes + first_codes(columns)).T)
     return Amount(score, *spread_of(values, errors))
 
 # %% ../../nbs/source/outcome/02_outcome.ipynb #3156d129
-def fit_outcome(schema: Schema, real: Codes, weights: Floats, seed: int) -> Outcome:
+def fit_outcome(schema: Schema, real: Codes, weights: Floats, least: int, seed: int) -> Outcome:
     """Fit the target's model to the `real` codes (columns, rows)."""
-    columns, target = [schema.columns[j] for j in schema.inputs], schema.columns[-1]
-    codes, truth = real[schema.inputs].T, real[-1]
+    columns, target = schema.columns[: schema.n_inputs], schema.target
+    codes, truth = real[: schema.n_inputs].T, real[schema.n_inputs]
     n_bins = target.n_bins if target.is_amount else 1  # so many codes make up the first class
     classes, n_classes = (truth - n_bins + 1).clip(min=0), len(target.counts) - n_bins + 1
     scored = range(n_classes) if n_classes > 2 else range(1, n_classes)
-    scores = [fit_score(columns, codes, classes == k, weights, seed) for k in scored]
+    scores = [fit_score(columns, codes, classes == k, weights, least, seed) for k in scored]
     if not target.is_amount:
         return Outcome(scores, None)
     filled = classes == 0
-    amount = fit_amount(columns, codes[filled], target, truth[filled], weights[filled], seed)
+    amount = fit_amount(columns, codes[filled], target, truth[filled], weights[filled], least, seed)
     return Outcome(scores, amount)

@@ -58,7 +58,7 @@ LEAST_VARIANCE = 0.01  # so that one surprising row cannot ask for a huge step
 
 
 def fit_score(
-    columns: Sequence[Column], codes: Codes, truth: Floats, weights: Floats, seed: int
+    columns: Sequence[Column], codes: Codes, truth: Floats, weights: Floats, least: int, seed: int
 ) -> Score:
     """Fit amounts, or the log-odds of a boolean `truth`, from `codes` (rows, columns)."""
     inputs, stacked = linear_inputs(columns, len(codes)), (codes + first_codes(columns)).T
@@ -77,5 +77,7 @@ def fit_score(
     owner = np.repeat(np.arange(len(columns)), [len(column.counts) for column in columns])
     has_bins = np.array([is_ordered(column).any() for column in columns])
     values = np.where(has_bins[owner], np.arange(len(owner)), effects)
-    trees = fit_trees(stacked, values, owner, (truth - mean) / variance, weights * variance, seed)
+    trees = fit_trees(
+        stacked, values, owner, (truth - mean) / variance, weights * variance, least, seed
+    )
     return Score(effects, trees)

@@ -66,16 +66,22 @@ SET_ASIDE = 0.15
 
 
 def fit_trees(
-    stacked: Codes, values: Floats, owner: Codes, response: Floats, weights: Floats, seed: int
+    stacked: Codes,
+    values: Floats,
+    owner: Codes,
+    response: Floats,
+    weights: Floats,
+    least: int,
+    seed: int,
 ) -> Trees:
-    """Trees that predict `response` by least squares."""
+    """Trees that predict `response` by least squares, with `least` rows or more in each leaf."""
     boosting = GradientBoostingRegressor(
         init="zero",
         n_estimators=MOST_TREES,
         learning_rate=LEARNING_RATE,
         max_leaf_nodes=LEAVES,
         max_depth=None,
-        min_samples_leaf=LEAST_IN_A_LEAF,
+        min_samples_leaf=max(least, LEAST_IN_A_LEAF),
         subsample=min(ROWS_FOR_A_TREE / len(response), 1.0),
         max_features=SHARE_OF_COLUMNS,
         n_iter_no_change=PATIENCE,

@@ -110,7 +110,9 @@ def check_declared(name: Hashable, declared: Any, dtype: Any) -> tuple[Any, Any]
 DELTA, MOST_PRIVATE_COLUMNS = 1e-6, 200
 
 
-def is_private(epsilon: object, delta: object, domain: object, sample_weight: object) -> bool:
+def is_private(
+    epsilon: object, delta: object, domain: object, sample_weight: object, person: object = None
+) -> bool:
     """Whether these settings ask for a private fit. Refuse those that only seem to."""
     if epsilon is None:
         if domain is not None or delta not in (DELTA, None):
@@ -124,6 +126,11 @@ def is_private(epsilon: object, delta: object, domain: object, sample_weight: ob
             [Option("sample_weight"), " cannot be used with ", Option("epsilon"), "."],
             "The noise hides a row that counts once, and a weighted row may count many times.",
             "Keep the weights as an ordinary column, and apply them to the sample.",
+        )
+    if person is not None:
+        raise InputError(
+            [Option("person"), " cannot be used with ", Option("epsilon"), "."],
+            "The noise hides one row, and not all of a person's. Keep one row for each person.",
         )
     return True
 

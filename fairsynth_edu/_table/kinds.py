@@ -28,7 +28,7 @@ from fairsynth_edu._table.errors import (
     Option,
     check_column,
 )
-from .labels import Floats, plain_values, tally_of
+from .labels import Codes, Floats, plain_values, tally_of
 from .notation import CALENDAR_FORMS, DATE_FORMS, Notation, find_notations
 
 # %% ../../nbs/source/table/05_kinds.ipynb #7e75052a
@@ -290,16 +290,21 @@ def type_table(
     bins: Collection[Hashable] = (),
     column_types: Mapping[Hashable, str] | None = None,
     least: int = LEAST_COUNT,
+    people: Codes | None = None,
 ) -> dict[Hashable, ColumnType]:
-    """The type of every column."""
+    """The type of every column. With each row's person, a value counts once for each."""
     types = {}
-    for name in table:
+    for name, cells in table.items():
+        if people is not None:
+            cells = cells[
+                ~pd.Series(tally_of(cells)[1] * len(cells) + people).duplicated().to_numpy()
+            ]
         if name in sensitive:
             kind, groups = ("number", "bands") if name in bins else ("category", "values")
             reason = f"It is sensitive, so its {groups} are the groups."
-            types[name] = replace(type_column(table[name], kind, least), reason=reason)
+            types[name] = replace(type_column(cells, kind, least), reason=reason)
         else:
-            types[name] = type_column(table[name], (column_types or {}).get(name), least)
+            types[name] = type_column(cells, (column_types or {}).get(name), least)
     return types
 
 # %% ../../nbs/source/table/05_kinds.ipynb #fdaa482b

@@ -48,11 +48,11 @@ PENALTIES = (1, 10, 100, 1000)  # cross-validation chooses among these
 LEAST_EXPLAINED = 0.1  # a weaker relationship is left to the network
 
 
-def fit_forecasts(columns: Sequence[Column], codes: Codes) -> dict[int, Forecast]:
-    """The forecast of each amount that has a useful one, from shuffled `codes` (rows, columns)."""
+def fit_forecasts(columns: Sequence[Column], codes: Codes, first: int = 1) -> dict[int, Forecast]:
+    """The useful forecasts from column `first` on, from shuffled `codes` (rows, columns)."""
     features, forecasts = [features_of(column) for column in columns], {}
     codes = codes[:MOST_ROWS]
-    for j, column in enumerate(columns):
+    for j, column in enumerate(columns[first:], first):
         known = codes[codes[:, j] < column.n_bins]
         if column.n_bins <= 2 or len(known) < LEAST_ROWS:
             continue

@@ -18,7 +18,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel
 
-from .network import VAE, latent_noise
+from .network import VAE, Batch, latent_noise
 
 # %% ../../nbs/source/vae/03_training.ipynb #67d81090
 FREE_NATS = 0.25
@@ -72,32 +72,30 @@ LEAST_GAIN = 0.003  # in nats for each cell: an epoch that gains less counts as 
 
 def train(
     vae: VAE,
-    training: Tensor,
-    validation: Tensor,
+    training: Batch,
+    validation: Batch,
     max_epochs: int,
     rng: np.random.Generator,
     on_epoch: Callable[[dict[str, float]], object],
 ) -> None:
     """Train `vae` on the device of its data, and leave it on the CPU with its best weights."""
-    device = training.device
+    device = training.codes.device
     batch_size = np.clip(len(training) // LEAST_BATCHES, SMALLEST_BATCH, LARGEST_BATCH)
     rate = LEARNING_RATE * min(batch_size / QUIET_BATCH, 1) ** 0.5
     average = AveragedModel(vae.to(device), avg_fn=moving_average)
     optimizer = torch.optim.AdamW(
         vae.parameters(), rate, BETAS, weight_decay=WEIGHT_DECAY, fused=True
     )
-    stopping = EarlyStopping(LEAST_GAIN * training.shape[1])
+    stopping = EarlyStopping(LEAST_GAIN * len(vae.part))
     noise = latent_noise(max(len(validation), CHECKED_ROWS), rng).to(device)
     caution = min(TINY_TABLE / len(training), 1)
 
     for epoch in range(1, max_epochs + 1):
         order = torch.from_numpy(rng.permutation(len(training))[:EPOCH_ROWS])
-        batches = training[order].tensor_split(max(len(order) // batch_size, 1))
+        batches = order.tensor_split(max(len(order) // batch_size, 1))
         terms = []
         for batch in batches:
-            reconstruction, kl = vae(
-                batch.T.contiguous().long(), latent_noise(len(batch), rng).to(device)
-            )
+            reconstruction, kl = vae(training[batch], latent_noise(len(batch), rng).to(device))
             optimizer.zero_grad()
             loss_of(reconstruction, kl).backward()
             optimizer.step()
@@ -106,7 +104,7 @@ def train(
 
         with torch.no_grad():
             validation_loss, training_loss = (
-                loss_of(*average(rows.T.long(), noise[: len(rows)])).item()
+                loss_of(*average(rows, noise[: len(rows)])).item()
                 for rows in (validation, training[:CHECKED_ROWS])
             )
         mean_reconstruction, mean_kl = np.mean(terms, axis=0).tolist()
