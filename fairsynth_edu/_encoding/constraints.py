@@ -26,7 +26,7 @@ class Constraint:
     exact: bool = False  # if so, its last source is worked out, and the others' blanks count as 0
 
     def limits(self, columns: Sequence[Column], rows: EncodedRows, j: int, drawn: int) -> Floats:
-        """(2, rows): what column `j` may be, once the first `drawn` columns are. NaN is no limit."""
+        """(2, rows): what column `j` may be, given the first `drawn`. NaN is no limit."""
         terms = self.terms
         left = np.tile([[self.low], [self.low if self.exact else np.inf]], len(rows))
         for i, weight in zip(terms.sources, terms.weights, strict=True):

@@ -5,11 +5,11 @@
 # %% auto #0
 __all__ = ['SHORT_WAIT', 'DIGITS', 'CLOSE', 'MIDDLE', 'ROWS_FOR_A_LABEL', 'LEAST_GAIN', 'QUANTILES', 'FINEST', 'LEAST_ROWS',
            'LEAST_BLOCKS', 'MANY_BINS', 'OFTEN_THE_SAME', 'Trend', 'Residual', 'gaps_of', 'sums_for', 'trends_for',
-           'entropy', 'as_residual', 'as_repeat', 'find_residuals']
+           'entropy', 'as_residual', 'repeated_by', 'find_residuals']
 
 # %% ../../nbs/source/encoding/08_residuals.ipynb #3c07a5df
 from collections.abc import Collection, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from .codes import Column
 from .constraints import PER_SECOND
 from .curves import block_means, fenced, fit_curve
 from .encoding import choose_n_bins
-from .rows import EncodedRows, Sum, amounts_of, as_amounts
+from .rows import EncodedRows, Sum, as_amounts
 from .search import Amounts
 from .._table.dates import as_times, first_tick
 from .._table.labels import Codes, Floats
@@ -46,22 +46,16 @@ class Residual:
 
     base: Sum
     remainder: Column  # its labels are codes of the column itself
-    repeats: bool = False  # instead, it is the column with a last code for a remainder of 0
 
     def left_of(
         self, columns: Sequence[Column], rows: EncodedRows, j: int, numbers: Floats
     ) -> Floats:
         """Column `j`'s `numbers` as the remainder's."""
-        if self.repeats:
-            return numbers
         return gaps_of(self.base, columns, rows, as_amounts(columns[j], numbers))
 
     def encode(self, columns: Sequence[Column], rows: EncodedRows, j: int) -> Codes:
         """The remainder's codes."""
-        column, codes, remainder = columns[j], rows.codes[j], self.remainder
-        if self.repeats:
-            same = self.base.of(columns, rows, np.nan) == amounts_of(columns, rows, j)
-            return np.where(same & ~column.spikes[codes], len(column.counts), codes)
+        codes, remainder = rows.codes[j], self.remainder
         bins = remainder.scale.bins_of(self.left_of(columns, rows, j, rows.numbers[j]))
         own = remainder.n_bins + np.searchsorted(remainder.labels, codes)
         return np.where(np.isin(codes, remainder.labels), own, bins)
@@ -76,19 +70,14 @@ class Residual:
     ) -> None:
         """Turn the remainder's codes in `rows`, and its numbers `left`, into the column's own."""
         column, drawn = columns[j], rows.codes[j]
-        if self.repeats:
-            based = drawn == len(column.counts)
-            gaps, codes, others = np.zeros(len(rows)), np.where(based, 0, drawn), left
-        else:
-            based, gaps = drawn < self.remainder.n_bins, np.nan_to_num(left)
-            codes = np.array([0] * self.remainder.n_bins + self.remainder.labels)[drawn]
-            others = column.numbers(codes, rng)
+        based, gaps = drawn < self.remainder.n_bins, np.nan_to_num(left)
+        codes = np.array([0] * self.remainder.n_bins + self.remainder.labels)[drawn]
         numbers = self.base.unscaled(self.base.of(columns, rows) + gaps)
         if unit := column.calendar_unit:
             numbers = first_tick(as_times(PER_SECOND * numbers, "us"), unit)
             numbers = np.where(abs(gaps) > SHORT_WAIT, column.at_real_hours(numbers, rng), numbers)
         numbers = column.scale.rounded(numbers)
-        rows.numbers[j] = np.where(based, numbers, others)
+        rows.numbers[j] = np.where(based, numbers, column.numbers(codes, rng))
         rows.codes[j] = np.where(based, column.scale.bins_of(numbers), codes)
 
 
@@ -144,7 +133,9 @@ def entropy(amounts: Floats, unit: float) -> float:
     return float(np.log(np.maximum(QUANTILES * steps, unit)).mean())
 
 
-def as_residual(amounts: Amounts, j: int, bases: list[Sum]) -> Residual | None:
+def as_residual(
+    amounts: Amounts, j: int, bases: list[Sum], repeated: Sum | None
+) -> Residual | None:
     """Column `j` on the base that saves the most entropy, if one saves enough."""
     column, least = amounts.columns[j], amounts.least
     free = ~column.spikes[amounts.rows.codes[j]]
@@ -152,12 +143,13 @@ def as_residual(amounts: Amounts, j: int, bases: list[Sum]) -> Residual | None:
     values = np.unique(own)
     if len(own) < max(LEAST_BLOCKS * least, LEAST_ROWS) or len(values) <= column.n_bins:
         return None
-    unit, best, most = max(np.diff(values).min(), FINEST * own.std()), None, 0.0
-    for base in bases:
+    unit, best, most = max(np.diff(values).min(), FINEST * own.std()), None, -np.inf
+    for base in filter(None, [*bases, repeated]):
         gaps = np.nan_to_num(gaps_of(base, amounts.columns, amounts.rows, amounts.of[j])[free])
         stretch = base.unscaled(np.nanmean(base.scaled(own))) if base.log else 1
         gain = entropy(own, unit) - entropy(gaps * stretch, unit)
-        if gain > max(most, LEAST_GAIN / (2 if isinstance(base, Trend) else 1)):
+        enough = gain > LEAST_GAIN / (2 if isinstance(base, Trend) else 1) or base is repeated
+        if enough and gain > most:
             best, most = (base, gaps), gain
     if best is None:
         return None
@@ -173,8 +165,8 @@ def as_residual(amounts: Amounts, j: int, bases: list[Sum]) -> Residual | None:
     return Residual(base, remainder)
 
 
-def as_repeat(amounts: Amounts, j: int, earlier: list[int]) -> Residual | None:
-    """Column `j` as a repeat of another, if it is one far more often than by chance."""
+def repeated_by(amounts: Amounts, j: int, earlier: list[int]) -> Sum | None:
+    """The column that column `j` equals far more often than by chance, if there is one."""
     column, rows = amounts.columns[j], amounts.known(j)
     if column.n_bins <= MANY_BINS or not earlier:
         return None
@@ -183,9 +175,7 @@ def as_repeat(amounts: Amounts, j: int, earlier: list[int]) -> Residual | None:
     excess = (others == own).mean(axis=1) - (others == np.roll(own, len(own) // 2)).mean(axis=1)
     if excess.max() < OFTEN_THE_SAME:
         return None
-    residual = Residual(Sum([earlier[int(excess.argmax())]], np.ones(1)), column, repeats=True)
-    counts = np.bincount(residual.encode(amounts.columns, amounts.rows, j)).clip(min=1)
-    return replace(residual, remainder=replace(column, counts=counts))
+    return Sum([earlier[int(excess.argmax())]], np.ones(1))
 
 
 def find_residuals(
@@ -205,9 +195,9 @@ def find_residuals(
             continue
         # The network sees only the remainder of a residual, so only dates are built on those.
         dated = bool(columns[j].calendar_unit)
-        plain = [i for i in places[:n] if dated or i not in residuals or residuals[i].repeats]
+        plain = [i for i in places[:n] if dated or i not in residuals]
         trends = [i for i in labels if i not in late and i != j] + [target] * (j in late)
         bases = [*sums_for(amounts, j, plain), *([] if dated else trends_for(amounts, j, trends))]
-        if residual := as_residual(amounts, j, bases) or as_repeat(amounts, j, places[:n]):
+        if residual := as_residual(amounts, j, bases, repeated_by(amounts, j, places[:n])):
             residuals[j] = residual
     return residuals

@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'VALIDATION_SHARE', 'MOST_VALIDATION_ROWS', 'Report', 'COLUMN_ROWS', 'MOST_INPUTS', 'ROWS_FOR_AN_INPUT',
-           'COLUMN_RIDGE', 'SHORT_TABLE', 'TARGET_ROWS', 'MOST_TARGET_LABELS', 'MOST_TARGET_INPUTS',
-           'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'LEAST_FOR_A_SLOPE', 'SEEDS', 'TrainingRows', 'by_weight',
-           'fit_vae', 'calibrate_columns', 'calibrate_target', 'fit_generator']
+           'LEAST_FOR_A_SLOPE', 'COLUMN_RIDGE', 'SHORT_TABLE', 'TARGET_ROWS', 'MOST_TARGET_LABELS',
+           'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS', 'TrainingRows', 'by_weight',
+           'fit_vae', 'inputs_of', 'calibrate_columns', 'calibrate_target', 'fit_generator']
 
 # %% ../../nbs/source/model/02_fitting.ipynb #4b74c102
 from collections.abc import Callable
@@ -101,8 +101,19 @@ def fit_vae(
 # %% ../../nbs/source/model/02_fitting.ipynb #ad649ab0
 COLUMN_ROWS = 8000  # generated for this
 MOST_INPUTS, ROWS_FOR_AN_INPUT = 200, 20  # more inputs would fit a small table's noise
+LEAST_FOR_A_SLOPE = 10  # rows of the group that have the feature
 COLUMN_RIDGE = 5.0  # in rows: a pair of labels that few rows hold is hardly corrected
 SHORT_TABLE = 2000  # below this the ridge grows, since each person is a larger part of each count
+
+
+def inputs_of(
+    features: dict[int, Floats], schema: Schema, real: Sample, most: int, rarity: Rarity
+) -> list[Input]:
+    """A slope on each of these columns' features, and up to `most` for single groups."""
+    others = {i: own for i, own in features.items() if i > schema.groups.shape[1]}
+    least = max(rarity.enough_rows(), LEAST_FOR_A_SLOPE)
+    common = [Input(i, own) for i, own in features.items()]
+    return common + group_slopes(others, real.codes, most, least)
 
 
 def calibrate_columns(
@@ -123,7 +134,10 @@ def calibrate_columns(
     def choose(j: int, logits: Tensor, codes: Tensor) -> Tensor:
         response = Input(j, np.c_[features[j], spread_feature(columns[j])])
         sources = most_related(features[:j], sample.codes.T, features[j], sample.codes[j], most)
-        inputs, so_far = [Input(i, features[i]) for i in sources], Sample(codes.numpy(), weights)
+        inputs = inputs_of(
+            {i: features[i] for i in sources}, schema, sample, most // 2, real.rarity
+        )
+        so_far = Sample(codes.numpy(), weights)
         correction = calibrate(inputs, response, sample, so_far, logits.numpy(), ridge=ridge)
         generator.corrections[j] = correction
         correction.add_to(logits, codes)
@@ -132,11 +146,10 @@ def calibrate_columns(
     generator.write(vae, new, rng, choose)
 
 # %% ../../nbs/source/model/02_fitting.ipynb #532e7b7f
-TARGET_ROWS = 12_000
+TARGET_ROWS = 20_000
 MOST_TARGET_LABELS = 300  # of one column
 MOST_TARGET_INPUTS, ROWS_FOR_A_TARGET_INPUT = 400, 5  # and as many group slopes again
 TARGET_RIDGE = 1.0
-LEAST_FOR_A_SLOPE = 10  # rows of the group that have the feature
 
 
 def calibrate_target(generator: Generator, real: TrainingRows) -> None:
@@ -146,16 +159,14 @@ def calibrate_target(generator: Generator, real: TrainingRows) -> None:
     response = Input(schema.n_inputs, own)
     features = [features_of(c, MOST_TARGET_LABELS) for c in schema.columns[: schema.n_inputs]]
     sources = most_related(features, codes.T, own, codes[response.column], most)
-    inputs = [Input(i, features[i]) for i in sources]
-    others = {i: features[i] for i in sources if i in schema.visible}
-    inputs += group_slopes(others, codes, most, max(rarity.enough_rows(), LEAST_FOR_A_SLOPE))
+    sample = Sample(codes, real.weights)
+    inputs = inputs_of({i: features[i] for i in sources}, schema, sample, most, rarity)
 
     rows = generator.many_rows()
     logits = generator.logits(rows)
     by_score = np.lexsort([expected_outcome(logits), rows.codes[0]])
     taken = by_score[:: len(rows) // TARGET_ROWS or 1]  # at even steps, so that they stand for all
     some = rows[taken]
-    sample = Sample(codes, real.weights)
     new = Sample(some.codes, generator.weights_of(some.codes[0]))
     own_logits, ridge = logits[taken].T.contiguous().numpy(), TARGET_RIDGE * rarity.rows_each
     generator.corrections[response.column] = calibrate(

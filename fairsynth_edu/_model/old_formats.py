@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['Content', 'OLD_WIDTH', 'OLD_NAMES', 'OLD_RECORDS', 'CURVE_POINTS', 'ROWS', 'LEAST_IN_A_GROUP', 'MOST_EPOCHS',
-           'by_column', 'draw_codes', 'draw_target', 'old_sum', 'Follower', 'record', 'slope_inputs', 'outcome_logits',
-           'tilt_weights', 'draw_formats_2_and_3', 'curve_from', 'column_from', 'old_vectors', 'head_logits',
-           'place_after', 'draw_format_1', 'convert']
+           'by_column', 'draw_codes', 'draw_target', 'old_sum', 'Repeat', 'old_anchor', 'Follower', 'record',
+           'slope_inputs', 'outcome_logits', 'tilt_weights', 'draw_formats_2_and_3', 'curve_from', 'column_from',
+           'old_vectors', 'head_logits', 'place_after', 'draw_format_1', 'convert']
 
 # %% ../../nbs/source/model/09_old_formats.ipynb #a0bf4ef9
 from collections.abc import Callable, Hashable, Sequence
@@ -98,6 +98,30 @@ def old_sum(
     return Sum(sources, weights, log) if centres is None else Trend([label], centres)
 
 
+class Repeat(Residual):
+    """The column's own codes, and a last one for "the same as the base"."""
+
+    def decode(
+        self,
+        columns: Sequence[Column],
+        rows: EncodedRows,
+        j: int,
+        left: Floats,
+        rng: np.random.Generator,
+    ) -> None:
+        same = rows.codes[j] == len(columns[j].counts)
+        copies = rows[same]
+        copies.codes[j] = 0
+        super().decode(columns, copies, j, np.zeros(len(copies)), rng)
+        rows.codes[j, same], rows.numbers[j, same] = copies.codes[j], copies.numbers[j]
+
+
+def old_anchor(place: int, base: Sum, remainder: Column, repeats: bool) -> tuple[int, Residual]:
+    return place, Repeat(base, replace(remainder, labels=[])) if repeats else Residual(
+        base, remainder
+    )
+
+
 @dataclass
 class Follower:
     place: int
@@ -127,7 +151,7 @@ def record(names: str) -> tuple[Callable[..., Any], str]:
 OLD_RECORDS: Records = RECORDS | {
     "sum": (old_sum, "sources weights log label centres"),
     "rule": record("terms low high"),
-    "anchor": (lambda place, *parts: (place, Residual(*parts)), "place base remainder repeats"),
+    "anchor": (old_anchor, "place base remainder repeats"),
     "follower": (Follower, "place borders ladders direction"),
     "schema": record("columns bands groups places anchors rules followers"),
     "score": (lambda *parts: parts, "effects slopes masks leaves"),

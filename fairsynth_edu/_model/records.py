@@ -51,7 +51,7 @@ RECORDS: Records = {  # each with its fields, in the order of the dataclass
     "sum": (Sum, "sources weights log"),
     "trend": (Trend, "sources weights log knots"),
     "constraint": (Constraint, "terms low exact"),
-    "residual": (Residual, "base remainder repeats"),
+    "residual": (Residual, "base remainder"),
     "schema": (Schema, "columns bands groups places n_inputs constraints residuals masks"),
     "forecast": (Forecast, "effects bell"),
     "correction": (Correction, "bias features effects group_effects"),
