@@ -74,7 +74,7 @@ def synthesize_flags(parser: argparse.ArgumentParser) -> None:
     add("--admissible", metavar="COLUMN", help="ask for parity within these columns", **SEVERAL)
     add("--sample-weight", metavar="COLUMN", help="survey weights; the result has no such column")
     add("--person", metavar="COLUMN", help="an ID, where one person has several rows")
-    rule = "a value held by fewer people is not reproduced (default: 10)"
+    rule = "a value held by fewer people is not reproduced (default: 5)"
     add("--min-value-count", help=rule, **COUNT)
     add("--max-epochs", help="a limit on training (default: 100)", **COUNT)
     add = parser.add_argument_group("to aim at a model trained on the result").add_argument

@@ -38,11 +38,8 @@ def is_decided(column: Column, codes: Codes, classes: Codes) -> bool:
     np.add.at(counts, (classes, codes), 1)
     by_guessing = len(codes) - counts.sum(axis=1).max()
     wrong = len(codes) - counts.max(axis=0).sum()
-    if (
-        column.kind == "category"
-        and EVIDENCE <= by_guessing
-        and wrong <= (1 - FOLLOWS) * by_guessing
-    ):
+    spelled_out = by_guessing >= EVIDENCE and wrong <= (1 - FOLLOWS) * by_guessing
+    if column.kind == "category" and spelled_out:
         return True
     for own in counts:
         code, others = own.argmax(), counts.sum(axis=0) - own

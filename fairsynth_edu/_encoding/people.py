@@ -8,6 +8,7 @@ __all__ = ['LARGEST_PERSON', 'BY_CHANCE', 'MISTYPED', 'ORDERED', 'Rarity', 'tell
 # %% ../../nbs/source/encoding/03_people.ipynb #2e5d7282
 from collections.abc import Collection, Hashable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -22,9 +23,13 @@ class Rarity:
     least: int
     people: Codes  # each row's person, numbered from 0
 
+    @cached_property
+    def n_people(self) -> int:
+        return int(self.people.max()) + 1
+
     @property
     def rows_each(self) -> float:
-        return len(self.people) / (int(self.people.max()) + 1)
+        return len(self.people) / self.n_people
 
     def holders(self, values: Codes) -> Codes:
         """How many people hold each of the values 0, 1, 2 and so on."""

@@ -17,7 +17,7 @@ from scipy.special import pdtr
 
 from .codes import Column
 from .constraints import Constraint
-from .curves import fenced
+from .curves import fenced, step_size
 from .masks import EVIDENCE
 from .rows import EncodedRows, Sum, amounts_of, logarithm, range_of
 from .._table.amounts import find_precision
@@ -31,8 +31,7 @@ LARGEST = 1e100  # a square would overflow
 
 def step_of(amounts: Floats) -> float:
     """The last digit's worth of a column's amounts, or 0 if they are not rounded."""
-    step, decimals, _ = find_precision(np.unique(amounts[~np.isnan(amounts)])) or (0, 0, 0)
-    return float(step / 10.0**decimals)
+    return step_size(find_precision(np.unique(amounts[~np.isnan(amounts)])))
 
 
 class Amounts:

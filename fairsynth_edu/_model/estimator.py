@@ -183,7 +183,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         domain: Mapping[Any, Sequence[Any]] | None = None,
         column_types: Mapping[Any, str] | None = None,
         person: Hashable | None = None,
-        min_value_count: int = 10,
+        min_value_count: int = 5,
         max_epochs: int = 100,
         device: str = "auto",
         random_state: int | None = None,

@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'VALIDATION_SHARE', 'MOST_VALIDATION_ROWS', 'Report', 'COLUMN_ROWS', 'MOST_INPUTS', 'ROWS_FOR_AN_INPUT',
-           'LEAST_FOR_A_SLOPE', 'COLUMN_RIDGE', 'SHORT_TABLE', 'TARGET_ROWS', 'MOST_TARGET_LABELS',
-           'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS', 'TrainingRows', 'by_weight',
-           'fit_vae', 'inputs_of', 'calibrate_columns', 'calibrate_target', 'fit_generator']
+           'LEAST_FOR_A_SLOPE', 'COLUMN_RIDGE', 'CAUTION', 'MOSTC', 'AM', 'SHORT_TABLE', 'TARGET_ROWS',
+           'MOST_TARGET_LABELS', 'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS',
+           'TrainingRows', 'by_weight', 'shares_around', 'fit_vae', 'inputs_of', 'calibrate_columns',
+           'calibrate_target', 'fit_generator']
 
 # %% ../../nbs/source/model/02_fitting.ipynb #4b74c102
 from collections.abc import Callable
@@ -18,6 +19,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
+from .._encoding.codes import Column
 from fairsynth_edu._encoding.features import (
     features_of,
     most_related,
@@ -26,8 +28,8 @@ from fairsynth_edu._encoding.features import (
 )
 from .._encoding.people import Rarity
 from .._encoding.rows import EncodedRows
-from .._encoding.schema import Schema
-from .generator import Generator, as_tensor
+from .._encoding.schema import Schema, Window
+from .generator import Generator
 from .strata import count_bands, expected_outcome
 from .._outcome.outcome import fit_outcome
 from .._table.labels import Codes, Floats
@@ -69,6 +71,14 @@ VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.2, 2000
 Report = Callable[[str, dict[str, float]], object]  # is told each stage's losses
 
 
+def shares_around(column: Column, codes: Codes, window: Window) -> Floats:
+    """The window's shares, widened to take in the bin of a real row that lies just outside."""
+    edges, (low, high) = column.scale.edges / column.scale.edges[-1], window.shares
+    is_bin = codes < len(edges) - 1
+    start, end = edges.take([codes, codes + 1], mode="clip")
+    return np.where([is_bin & (low >= end), is_bin & (high <= start)], [start, end], [low, high])
+
+
 def fit_vae(
     schema: Schema,
     part: range,
@@ -86,11 +96,12 @@ def fit_vae(
     aside, used = np.split(order, [np.count_nonzero(turns < max(last, 1))])
 
     columns, codes = schema.learned(part), schema.learned_codes(real.encoded, part).T
-    windows = {j: as_tensor(schema.window(real.encoded, j)) for j in part}
-    rows = Batch(
-        torch.from_numpy(codes).contiguous().to(device),
-        {j: window.T.to(device) for j, window in windows.items() if window is not None},
-    )
+    windows = {
+        j: torch.tensor(shares_around(columns[j], codes[:, j], window).T).float().to(device)
+        for j in part
+        if (window := schema.window(real.encoded, j))
+    }
+    rows = Batch(torch.from_numpy(codes).contiguous().to(device), windows)
     forecasts = fit_forecasts(columns, codes[used[:: round(real.rarity.rows_each)]], part.start)
     with seeded_torch(int(rng.integers(SEEDS))):
         vae = VAE(columns, forecasts, schema.masks, part.start)
@@ -103,6 +114,7 @@ COLUMN_ROWS = 8000  # generated for this
 MOST_INPUTS, ROWS_FOR_AN_INPUT = 200, 20  # more inputs would fit a small table's noise
 LEAST_FOR_A_SLOPE = 10  # rows of the group that have the feature
 COLUMN_RIDGE = 5.0  # in rows: a pair of labels that few rows hold is hardly corrected
+CAUTION, MOSTC, AM = 3000, 1, 0
 SHORT_TABLE = 2000  # below this the ridge grows, since each person is a larger part of each count
 
 
@@ -127,8 +139,8 @@ def calibrate_columns(
         np.c_[features_of(column), outcome_feature(column, codes, outcome)]
         for column, codes in zip(columns, sample.codes, strict=True)
     ]
-    n_people = len(outcome) / real.rarity.rows_each
-    most = min(MOST_INPUTS, int(n_people / ROWS_FOR_AN_INPUT))
+    n_people = real.rarity.n_people
+    most = min(MOST_INPUTS, n_people // ROWS_FOR_AN_INPUT)
     ridge = COLUMN_RIDGE * max(SHORT_TABLE / n_people, 1) * real.rarity.rows_each
 
     def choose(j: int, logits: Tensor, codes: Tensor) -> Tensor:
@@ -138,7 +150,15 @@ def calibrate_columns(
             {i: features[i] for i in sources}, schema, sample, most // 2, real.rarity
         )
         so_far = Sample(codes.numpy(), weights)
-        correction = calibrate(inputs, response, sample, so_far, logits.numpy(), ridge=ridge)
+        correction = calibrate(
+            inputs,
+            response,
+            sample,
+            so_far,
+            logits.numpy(),
+            ridge=ridge,
+            caution=min(CAUTION / n_people, MOSTC) * (AM or not columns[j].is_amount),
+        )
         generator.corrections[j] = correction
         correction.add_to(logits, codes)
         return draw(logits, rng)
@@ -154,7 +174,7 @@ TARGET_RIDGE = 1.0
 
 def calibrate_target(generator: Generator, real: TrainingRows) -> None:
     schema, codes, rarity = generator.schema, real.encoded.codes, real.rarity
-    most = min(MOST_TARGET_INPUTS, int(codes.shape[1] / rarity.rows_each / ROWS_FOR_A_TARGET_INPUT))
+    most = min(MOST_TARGET_INPUTS, rarity.n_people // ROWS_FOR_A_TARGET_INPUT)
     own = np.c_[features_of(schema.target, MOST_TARGET_LABELS), spread_feature(schema.target)]
     response = Input(schema.n_inputs, own)
     features = [features_of(c, MOST_TARGET_LABELS) for c in schema.columns[: schema.n_inputs]]
