@@ -163,7 +163,8 @@ class Column:
             edges = self.curve.edges
             low, high = ((within * edges[-1] - edges[bins]) / np.diff(edges)[bins]).clip(0, 1)
             fraction = low + fraction * (high - low)
-        drawn = self.at_real_hours(self.curve.inside(bins, fraction), rng)
+        drawn = self.curve.inside(bins, fraction)
+        drawn = self.at_real_hours(self.curve.as_usual(drawn, bins, rng), rng)
         return np.where(codes < self.n_bins, drawn, np.nan)
 
     def decode(

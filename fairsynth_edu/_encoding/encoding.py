@@ -189,15 +189,16 @@ def encode_column(
         dtype = open_dtype(cells) if drawn else safe_categories(dtype, tally, labels, least)
 
     n_codes = int(code_of.max(initial=-1)) + 1
-    if (place < 0).any():
-        labels, rows = [*labels, None], np.r_[rows, (place < 0).sum()]
+    n_blank = (place < 0).sum()
+    if n_blank >= least or (n_blank and not n_codes):
+        labels, rows = [*labels, None], np.r_[rows, n_blank]
     elif n_codes == 0:
         raise InputError(
             f"No value of {cells.name!r} is held by {least} rows or more, so none may be "
             "reproduced. Drop the column.",
             ["Or lower ", Option("min_value_count"), "."],
         )
-    row_codes = np.r_[code_of, n_codes][place]
+    row_codes = np.r_[code_of, n_codes if labels[-1:] == [None] else -1][place]
     before = np.bincount(row_codes[row_codes >= 0])
     row_codes[row_codes < 0] = before[:n_codes].argmax() if n_codes else 0
     totals = np.bincount(row_codes)
@@ -206,7 +207,7 @@ def encode_column(
         rows = rows * (totals / before)[n_bins + np.searchsorted(ends, rows.cumsum() - 1e-6)]
     reason += dtype_note(cells.dtype, dtype)
     column = Column(cells.name, found.kind, reason, dtype, totals, labels, rows, curve, notation)
-    column.hidden = int(counts[counts < least].sum())
+    column.hidden = int(counts[counts < least].sum() + n_blank * (column.blank is None))
     row_numbers = np.where(row_codes < n_bins, np.r_[numbers, np.nan][place], np.nan)
     column.clock = clock_of(column, row_numbers[~np.isnan(row_numbers)], least)
     if curve:  # a rare word was moved to the commonest bin, and takes a number from it

@@ -298,7 +298,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
             )
             check_schema(schema, least)
             check_levelling(schema, self.get_params())  # fail now, and not after training
-            for note in release.explain(schema) if release else notes_on(table, schema, least):
+            for note in release.explain(schema) if release else notes_on(table, schema, rarity):
                 warnings.warn(note, stacklevel=3)
             generator = fit_generator(
                 schema,

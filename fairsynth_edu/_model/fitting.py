@@ -4,10 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'VALIDATION_SHARE', 'MOST_VALIDATION_ROWS', 'Report', 'COLUMN_ROWS', 'MOST_INPUTS', 'ROWS_FOR_AN_INPUT',
-           'LEAST_FOR_A_SLOPE', 'COLUMN_RIDGE', 'CAUTION', 'MOSTC', 'AM', 'SHORT_TABLE', 'TARGET_ROWS',
-           'MOST_TARGET_LABELS', 'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS',
-           'TrainingRows', 'by_weight', 'shares_around', 'fit_vae', 'inputs_of', 'calibrate_columns',
-           'calibrate_target', 'fit_generator']
+           'LEAST_FOR_A_SLOPE', 'COLUMN_RIDGE', 'SHORT_TABLE', 'FULL_CAUTION', 'TARGET_ROWS', 'MOST_TARGET_LABELS',
+           'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS', 'TrainingRows', 'by_weight',
+           'shares_around', 'fit_vae', 'inputs_of', 'calibrate_columns', 'calibrate_target', 'fit_generator']
 
 # %% ../../nbs/source/model/02_fitting.ipynb #4b74c102
 from collections.abc import Callable
@@ -114,8 +113,8 @@ COLUMN_ROWS = 8000  # generated for this
 MOST_INPUTS, ROWS_FOR_AN_INPUT = 200, 20  # more inputs would fit a small table's noise
 LEAST_FOR_A_SLOPE = 10  # rows of the group that have the feature
 COLUMN_RIDGE = 5.0  # in rows: a pair of labels that few rows hold is hardly corrected
-CAUTION, MOSTC, AM = 3000, 1, 0
 SHORT_TABLE = 2000  # below this the ridge grows, since each person is a larger part of each count
+FULL_CAUTION = 3000  # people; with more, chance counts for less and less
 
 
 def inputs_of(
@@ -142,22 +141,16 @@ def calibrate_columns(
     n_people = real.rarity.n_people
     most = min(MOST_INPUTS, n_people // ROWS_FOR_AN_INPUT)
     ridge = COLUMN_RIDGE * max(SHORT_TABLE / n_people, 1) * real.rarity.rows_each
+    caution = min(FULL_CAUTION / n_people, 1) * real.rarity.rows_each
 
     def choose(j: int, logits: Tensor, codes: Tensor) -> Tensor:
         response = Input(j, np.c_[features[j], spread_feature(columns[j])])
         sources = most_related(features[:j], sample.codes.T, features[j], sample.codes[j], most)
-        inputs = inputs_of(
-            {i: features[i] for i in sources}, schema, sample, most // 2, real.rarity
-        )
-        so_far = Sample(codes.numpy(), weights)
+        related = {i: features[i] for i in sources}
+        inputs = inputs_of(related, schema, sample, most // 2, real.rarity)
+        so_far, own = Sample(codes.numpy(), weights), 0 if columns[j].is_amount else caution
         correction = calibrate(
-            inputs,
-            response,
-            sample,
-            so_far,
-            logits.numpy(),
-            ridge=ridge,
-            caution=min(CAUTION / n_people, MOSTC) * (AM or not columns[j].is_amount),
+            inputs, response, sample, so_far, logits.numpy(), ridge=ridge, caution=own
         )
         generator.corrections[j] = correction
         correction.add_to(logits, codes)

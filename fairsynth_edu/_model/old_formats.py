@@ -149,6 +149,7 @@ def record(names: str) -> tuple[Callable[..., Any], str]:
 
 
 OLD_RECORDS: Records = RECORDS | {
+    "curve": (Curve, "ranks values edges precision"),
     "sum": (old_sum, "sources weights log label centres"),
     "rule": record("terms low high"),
     "anchor": (old_anchor, "place base remainder repeats"),

@@ -46,7 +46,7 @@ RECORDS: Records = {  # each with its fields, in the order of the dataclass
         Column,
         "name kind reason dtype counts labels label_counts curve notation first_id hidden clock",
     ),
-    "curve": (Curve, "ranks values edges precision"),
+    "curve": (Curve, "ranks values edges precision habits"),
     "notation": (Notation, "form pattern unit marks negative origin"),
     "sum": (Sum, "sources weights log"),
     "trend": (Trend, "sources weights log knots"),

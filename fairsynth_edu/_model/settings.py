@@ -4,9 +4,9 @@
 
 # %% auto #0
 __all__ = ['MOST_GROUPS', 'MOST_OUTCOMES', 'SAVED_FUNCTION', 'PENALTY_NAMES', 'MOST_BLIND_GROUPS', 'FEW_ROWS', 'SMALL_GROUP',
-           'check_size', 'check_groups', 'check_writable', 'require_variety', 'check_schema', 'take_weights',
-           'take_people', 'check_sensitive', 'check_fairness', 'check_blind', 'make_division', 'describe_columns',
-           'trade', 'notes_on']
+           'ROWS_FOR_A_COUNT', 'MANY_REPLACED', 'check_size', 'check_groups', 'check_writable', 'require_variety',
+           'check_schema', 'take_weights', 'take_people', 'check_sensitive', 'check_fairness', 'check_blind',
+           'make_division', 'describe_columns', 'trade', 'notes_on']
 
 # %% ../../nbs/source/model/07_settings.ipynb #4ff4dc53
 import warnings
@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 
 from .._encoding.codes import Column
-from .._encoding.people import find_person, people_of
+from .._encoding.people import Rarity, find_person, people_of
 from .._encoding.schema import Schema
 from .._fairness.decisions import ERROR_RATES
 from .._fairness.tuning import PENALTIES
@@ -285,6 +285,8 @@ def describe_columns(schema: Schema) -> pd.DataFrame:
 
 # %% ../../nbs/source/model/07_settings.ipynb #00b00b12
 FEW_ROWS, SMALL_GROUP = 200, 30
+ROWS_FOR_A_COUNT = 4  # with fewer, the best attack on the counts alone has an AUC near 0.65
+MANY_REPLACED = 0.05  # as a share of the rows
 
 
 def trade(cells: pd.Series, least: int) -> Sentence:
@@ -295,13 +297,22 @@ def trade(cells: pd.Series, least: int) -> Sentence:
     return [Option("min_value_count", lower), f" {risk}"]
 
 
-def notes_on(table: pd.DataFrame, schema: Schema, least: int) -> Iterator[InputWarning]:
+def notes_on(table: pd.DataFrame, schema: Schema, rarity: Rarity) -> Iterator[InputWarning]:
     """The warnings that a fit deserves."""
-    if len(table) < FEW_ROWS:
-        yield InputWarning(
-            f"The table has only {len(table)} rows. The model can learn little more than each "
-            "column's shares from so few, so audit the result before relying on it."
+    least, n_people = rarity.least, rarity.n_people
+    n_counts = sum(len(column.counts) - 1 for column in schema.columns[1:])
+    notes: list[Sentence] = []
+    if n_people < FEW_ROWS:
+        notes.append(
+            "The model can learn little more than each column's shares from so few, so audit the "
+            "result before relying on it."
         )
+    if n_people < ROWS_FOR_A_COUNT * n_counts:
+        notes.append(f"Even its columns' {n_counts:,} counts tell something of who is in it.")
+        notes.append(["If that is a secret, fit with ", Option("epsilon"), "."])
+    if notes:
+        unit = "rows" if n_people == len(table) else "people"
+        yield InputWarning(f"The table has only {n_people:,} {unit}.", *notes)
     sizes, n_sensitive = schema.columns[0].counts, schema.groups.shape[1]
     if small := int((sizes < SMALL_GROUP).sum()):
         yield InputWarning(
@@ -333,10 +344,10 @@ def notes_on(table: pd.DataFrame, schema: Schema, least: int) -> Iterator[InputW
             continue
         if column.kind not in ("category", "constant"):
             continue
-        if column.hidden > (0 if central else len(table) / 20):
+        if column.hidden > (0 if central else MANY_REPLACED * len(table)):
             yield InputWarning(
                 f"In {column.name!r}, {column.hidden:,} rows ({column.hidden / len(table):.1%}) "
-                f"hold values shared by fewer than {least} rows. Those values are replaced, so "
+                "hold values that too few people share. Those values are replaced, so "
                 "that they identify nobody.",
                 *([trade(table[column.name], least)] if least > 2 else []),
             )

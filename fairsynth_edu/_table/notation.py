@@ -128,7 +128,7 @@ class Notation:
     def _text(self, number: float) -> str:
         before, style, after = re.split(r"\{:?|\}", self.pattern)
         digits = format(abs(number), style)
-        digits = digits if "." in style else digits.removesuffix(".0")
+        digits = digits if "." in style or "#" in style else digits.removesuffix(".0")
         text = before + digits.translate(str.maketrans(",.", self.marks)) + after
         return self.negative.format(text) if number < 0 else text
 
@@ -144,7 +144,8 @@ def number_notation(reading: Reading, mark: str) -> Notation:
     parts = [re.search(rf"[{mark}](\d+)(?![\deE])", cell) for cell in cells]
     places = {len(part[1]) if part else 0 for part in parts}
     fixed = len(places) == 1 and not any("e" in n.lower() for n in reading.numbers.values())
-    style = ("," if gap else "") + (f".{max(places)}f" if fixed else "")
+    pointed = not fixed and 0 not in places  # as in 80.0 beside 72.25
+    style = "#" * pointed + ("," if gap else "") + (f".{max(places)}f" if fixed else "")
     negative = "({})" if any("(" in cell for cell in cells) else "-{}"
     pattern = f"{before}{{:{style}}}{after}"
     return Notation("number text", pattern, marks=(gap or ",") + mark, negative=negative)

@@ -163,7 +163,11 @@ def number_values(
     if not reading.words:
         return as_numbers([reading.numbers.get(text or "") for text in found.texts])
     notes.append(words_note(name, "numbers", reading.words))
-    spelled = reading.numbers | {word: word for word in reading.words}
+    numbers = reading.numbers
+    plain = all(n in (text, text.rstrip("0").rstrip(".")) for text, n in numbers.items())
+    if plain and len(set(numbers.values())) == len(numbers):  # so 80.0 stays 80.0
+        numbers = {text: text for text in numbers}
+    spelled = numbers | {word: word for word in reading.words}
     return pd.Series([spelled.get(text or "") for text in found.texts])
 
 

@@ -121,15 +121,15 @@ def in_units_of_error(features: Floats, shares: Floats, curvature: Floats) -> Fl
     error = np.diag(features.T @ curvature @ features)
     return np.asarray(features / np.sqrt(np.clip(error / overall, SHARPEST, 1)))
 
-# %% ../../nbs/source/vae/05_calibration.ipynb #5dbc40fe
+# %% ../../nbs/source/vae/05_calibration.ipynb #002bb6df
 def beyond_chance(misses: Floats, chance: Floats, ends: Codes) -> Floats:
     """Each input column's misses, less the part that their variance by `chance` explains."""
-    blocks = zip(np.split(misses, ends[:-1]), np.split(chance, ends[:-1]), strict=True)
-    return np.vstack(
-        [own * max(1 - noise.sum() / ((own**2).sum() + 1e-30), 0) for own, noise in blocks]
-    )
+    kept = []
+    for own, noise in zip(np.split(misses, ends[:-1]), np.split(chance, ends[:-1]), strict=True):
+        kept.append(own * max(1 - noise.sum() / ((own**2).sum() + 1e-30), 0))
+    return np.vstack(kept)
 
-
+# %% ../../nbs/source/vae/05_calibration.ipynb #8c781fd5
 BIAS_RIDGE = 0.5  # in rows; light, since a column's shares are known well
 
 
@@ -161,10 +161,9 @@ def calibrate(
     ends = np.cumsum([part.features.shape[1] for part in inputs])
     if caution:
         now = multi_dot([design.x, (probabilities * new.weights).T, features.astype(np.float32)])
-        chance = (
-            np.outer(np.diag(design.covariance), np.diag(features.T @ curvature @ features)) / n
-        )
-        covariance = now + beyond_chance(covariance - now, caution * chance, ends)
+        variances = np.diag(design.covariance), np.diag(features.T @ curvature @ features)
+        misses = beyond_chance(covariance - now, caution * np.outer(*variances) / n, ends)
+        covariance = now + misses
     slope_term = Term(design.x, design.covariance, features, curvature, covariance, ridge / n)
     bias_term = Term(one, one[:, :1], np.eye(n_codes), curvature, shares[None], BIAS_RIDGE / n)
     slopes, bias = solve(logits, new.weights, [slope_term, bias_term])
