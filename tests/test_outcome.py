@@ -64,7 +64,8 @@ def test_a_model_learns_as_much_from_the_copy_among_idle_columns():
     table = make_biased_table(4500, random_state=0)[["sex", "experience", "test_score", "hired"]]
     table = table.assign(**{f"idle {i}": rng.normal(size=4500).round(1) for i in range(10)})
     original, holdout, inputs = table[:500], table[500:], table.columns.drop(["sex", "hired"])
-    copy = fit(original, fairness_weight=0).sample(5000)
+    with pytest.warns(UserWarning, match="The table has only 500 rows"):
+        copy = fit(original, fairness_weight=0).sample(5000)
     models = (LogisticRegression(max_iter=999).fit(t[inputs], t["hired"]) for t in (original, copy))
     real, ours = (
         roc_auc_score(holdout["hired"], m.decision_function(holdout[inputs])) for m in models

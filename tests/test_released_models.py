@@ -9,6 +9,7 @@ import io
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import ks_2samp
@@ -62,6 +63,9 @@ def test_it_draws_rows_like_the_releases_even_after_saving_again(name, model, tm
     new = as_text(io.StringIO(sample.to_csv(index=False)))
     assert list(old) == list(new)
     both = pd.concat([old, new]).loc[:, (model.columns_["kind"] != "identifier").to_numpy()]
+    if name == "amount":  # the release stopped short of parity, and today's model reaches it
+        assert np.ptp(sample.groupby("sex")["pay"].mean()) < 200
+        both = both.drop(columns="sex")
     ranks = both.apply(ranked)
     old, new = ranks[: len(old)], ranks[len(old) :]
     assert min(ks_2samp(old[column], new[column]).pvalue for column in ranks) > 1e-4

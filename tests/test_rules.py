@@ -120,11 +120,10 @@ def test_the_parts_of_a_target_stay_in_range_and_still_make_it_up(total):
     parts = pd.DataFrame(
         {"rate": rng.integers(10, 40, N) + np.arange(N) % 2 * 12, "hours": rng.integers(5, 80, N)}
     )
-    with pytest.warns(UserWarning, match="'hours' is worked out from the target"):
-        real, _, new = fitted(dict(parts.items()) | {"pay": parts.eval(total)}, "pay", max_epochs=5)
+    real, _, new = fitted(dict(parts.items()) | {"pay": parts.eval(total)}, "pay", max_epochs=5)
     assert new["hours"].between(5, 79).all() and (new["pay"] == new.eval(total)).all()
     before, after = (np.ptp(rows.groupby("sex")["pay"].mean()) for rows in (real, new))
-    assert after < 0.3 * before
+    assert after < 0.05 * before
 
 
 def test_a_column_that_decides_the_target_follows_it_or_is_warned_of():

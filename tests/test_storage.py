@@ -56,7 +56,7 @@ def test_the_file_holds_no_rare_value_and_no_code(saved):
 def test_a_pickled_array_is_refused(saved):
     pickled = io.BytesIO()
     np.save(pickled, np.array([{}], dtype=object), allow_pickle=True)
-    rewrite(saved, "vae.bias.npy", lambda _: pickled.getvalue())
+    rewrite(saved, "vae.0.bias.npy", lambda _: pickled.getvalue())
     with pytest.raises(ValueError, match="damaged"):
         FairVAE.load(saved)
 

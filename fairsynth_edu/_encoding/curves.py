@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['Habit', 'Rounding', 'PILE', 'USUAL', 'LONGEST', 'RELATIVE_NOISE', 'ABSOLUTE_NOISE', 'MARGIN', 'HAIR', 'MOST_BLOCKS',
-           'ROUNDS', 'CROWD', 'DETAIL', 'LEAST_HEAP', 'LEAST_BLOCKS', 'HEAP', 'BY_CHANCE', 'END_KNOTS', 'ROUND_STEPS',
-           'step_size', 'round_to', 'usual_precision', 'has_precision', 'inner_range', 'Curve', 'fenced', 'block_means',
-           'nearest', 'assign_bins', 'stands_out', 'needed_knots', 'knots_of', 'is_whole', 'habits_of', 'fit_curve']
+           'ROUNDS', 'CROWD', 'DETAIL', 'LEAST_HEAP', 'SHORT_RUN', 'LEAST_BLOCKS', 'HEAP', 'BY_CHANCE', 'END_KNOTS',
+           'ROUND_STEPS', 'step_size', 'round_to', 'usual_precision', 'has_precision', 'inner_range', 'Curve', 'fenced',
+           'block_means', 'nearest', 'assign_bins', 'stands_out', 'needed_knots', 'like_the_run', 'knots_of',
+           'is_whole', 'habits_of', 'fit_curve']
 
 # %% ../../nbs/source/encoding/00_curves.ipynb #0716bde6
 from collections.abc import Callable, Sequence
@@ -15,6 +16,7 @@ from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import nnls
 
 from .._table.amounts import Precision, find_precision
 from .._table.labels import Codes, Flags, Floats
@@ -189,6 +191,7 @@ def assign_bins(counts: Codes, bands: Codes, n_bins: int, least: int) -> Codes:
 CROWD = 200  # rows
 DETAIL = 12  # the rows that hide a detail, for each row that a rare value may have
 LEAST_HEAP = 3  # times those rows; a block has half of them
+SHORT_RUN = 0.02  # as a share of the rows
 LEAST_BLOCKS = 4  # but a short run has smaller blocks, so that it keeps a shape
 HEAP = 4  # standard errors above its neighbours
 BY_CHANCE = 1.6  # times the square root of the rows: one straight run in a hundred strays so far
@@ -221,21 +224,37 @@ def needed_knots(ranks: Floats, values: Floats) -> Flags:
     return kept
 
 
+def like_the_run(ranks: Floats, values: Floats, run: Floats) -> Floats:
+    """The knots, shifted and stretched between their ends to give the run's mean and spread."""
+    size = max(np.abs(values).max(), np.finfo(float).tiny)  # so that no square overflows
+    real, knots = run / size, values / size
+    for _ in range(2):
+        drawn = np.interp(np.arange(len(run)) + 0.5, ranks, knots)
+        stretch = real.std() / drawn.std() if drawn.std() > 0 else 1
+        moved = real.mean() + stretch * (knots[1:-1] - drawn.mean())
+        knots[1:-1] = moved.clip(knots[0], knots[-1])
+    return np.r_[values[0], size * knots[1:-1], values[-1]].clip(values[0], values[-1])
+
+
 def knots_of(
-    run: Floats, least: int, step: float, fence: tuple[float, float]
+    run: Floats, least: int, block: int, step: float, fence: tuple[float, float]
 ) -> tuple[Floats, Floats]:
-    """Knots `(ranks, values)` for a sorted run. Equal values are spread over their last digit."""
+    """Knots `(ranks, values)` for a sorted run, about `block` rows apart or more."""
     if run[0] == run[-1]:
         return np.array([0.0, len(run)]), run[[0, -1]]
     before, after = np.searchsorted(run, run), np.searchsorted(run, run, side="right")
     through = (np.arange(len(run)) + 0.5 - before) / (after - before)
-    ranks, values = block_means(run + step * (through - 0.5), least)
-    for end, inner in ((0, [1, 2]), (-1, [-2, -3])):
-        if run[end] == fence[end]:  # the column's tail goes on at the slope of its last two blocks
-            slope = np.diff(values[inner]).item() / np.diff(ranks[inner]).item()
-            values[end] = np.clip(values[end] + slope * (ranks[end] - ranks[inner[0]]), *fence)
+    spread = run + step * (through - 0.5)  # equal values are spread over their last digit
+    ranks, values = block_means(spread, block)
+    if block >= 2 * least:  # a skewed block's mean is far from its middle, so take the middle rows'
+        middles = (ranks[1:-1, None] - least / 2).astype(np.int64) + np.arange(least)
+        values = np.pad((spread[middles] / least).sum(axis=1), 1, mode="edge")
+        for end, tail in ((0, spread[: block // 2]), (-1, spread[-(block // 2) :])):
+            if run[end] == fence[end]:  # the column's tail goes on, so as to keep its mean
+                beyond = ((tail - values[end]) / len(tail)).sum()
+                values[end] = np.clip(values[end] + 2 * beyond, *fence)
     kept = needed_knots(ranks, values)
-    return ranks[kept], np.maximum.accumulate(values[kept])
+    return ranks[kept], like_the_run(ranks[kept], np.maximum.accumulate(values[kept]), spread)
 
 # %% ../../nbs/source/encoding/00_curves.ipynb #d13bc328
 ROUND_STEPS = np.outer(10.0 ** np.arange(-6, 7), [1, 5]).ravel()
@@ -246,20 +265,18 @@ def is_whole(numbers: Floats | float) -> Flags:
 
 
 def habits_of(numbers: Floats, precision: Precision | None, least: int) -> list[Habit]:
-    """The steps that more rows keep than chance would give, the coarsest first."""
+    """The steps that more rows keep than chance would give."""
     if not precision or precision[2] or len(numbers) <= least:
         return []
     finest = step_size(precision)
     steps = [s for s in ROUND_STEPS if finest < s < numbers.std() and is_whole(s / finest)]
-    habits: list[Habit] = []
-    for finer, step in reversed(list(pairwise([finest, *steps]))):
-        # Of the rows that keep the finer step, this share would keep the coarser one by chance.
-        chance, kept = finer / step, np.count_nonzero(is_whole(numbers / finer))
-        beyond = np.count_nonzero(is_whole(numbers / step)) - chance * kept
-        share = beyond / (1 - chance) / len(numbers) - sum(share for _, share in habits)
-        if beyond > max(least, HEAP * np.sqrt(chance * kept)) and share > 0:
-            habits.append((float(step), float(share)))
-    return habits
+    # A row that is rounded to one step keeps every finer one, and a coarser one by chance.
+    ladder = np.array([finest, *steps])
+    keeps = (ladder / ladder[:, None]).clip(max=1)
+    shares = nnls(keeps, np.array([is_whole(numbers / step).mean() for step in ladder]))[0]
+    rows = shares * len(numbers)
+    is_clear = rows > np.maximum(HEAP * np.sqrt(keeps[:, 0] * len(numbers)), least)
+    return [(float(ladder[k]), float(shares[k])) for k in np.flatnonzero(is_clear) if k]
 
 # %% ../../nbs/source/encoding/00_curves.ipynb #1636993a
 def fit_curve(
@@ -281,7 +298,10 @@ def fit_curve(
     elif not exact:  # a small heap would swell with its rare neighbours, so it joins their run
         common &= (counts >= 2 * least) | (np.r_[True, common[:-1]] & np.r_[common[1:], True])
     runs = np.r_[0, (common[1:] | common[:-1] | (np.diff(bands) > 0)).cumsum()]
-    kept = common if exact else np.bincount(runs, counts)[runs] >= least
+    # Whether a short run is there at all tells of its rows. Between two heaps, they can join those.
+    between = (common.cumsum() > 0) & (common[::-1].cumsum()[::-1] > 0) & ~common & (not cuts)
+    enough = np.where(between, np.clip(SHORT_RUN * len(numbers), least, detail), least)
+    kept = common if exact else np.bincount(runs, counts)[runs] >= enough
     if not kept.any():  # the cuts leave no band with enough rows
         return fit_curve(numbers, least=least, n_bins=n_bins)
     values, runs, bands = values[kept], runs[kept], bands[kept]
@@ -296,7 +316,7 @@ def fit_curve(
     fence, knots = (pulled.min(), pulled.max()), []
     for run in np.split(ordered, bounds[1:-1]):
         block = max(least, min(detail // 2, len(run) // LEAST_BLOCKS))
-        knots.append(knots_of(run, block, step, fence))
+        knots.append(knots_of(run, least, block, step, fence))
     ranks = np.concatenate([start + at for start, (at, _) in zip(bounds, knots, strict=False)])
     heights = np.maximum.accumulate(np.concatenate([own for _, own in knots]))
     bins = assign_bins(counts, bands, n_bins, least)

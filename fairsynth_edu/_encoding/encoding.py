@@ -80,8 +80,8 @@ def mean_outcomes(place: Codes, outcome: Floats | None, n_values: int) -> Floats
 
 # %% ../../nbs/source/encoding/02_encoding.ipynb #22831f95
 ROWS_FOR_OWN_BINS = 100  # for each distinct value, on average
-BINS_PER_ROOT = 0.5  # times the square root of the rows, as is usual for a histogram
-LEAST_BINS, MOST_BINS = 14, 48
+BINS_PER_ROOT = 0.8  # times the square root of the rows, as is usual for a histogram
+LEAST_BINS, MOST_BINS = 6, 48
 
 
 def choose_n_bins(numbers: Floats, exact: bool) -> int:

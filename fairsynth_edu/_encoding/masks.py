@@ -39,7 +39,7 @@ def ruled_out(seen: Floats, expected: Floats) -> NDArray[np.bool_]:
 # %% ../../nbs/source/encoding/06_masks.ipynb #fbf7cd6d
 Masks = list[dict[int, Floats]]  # masks[j][i] is (codes of column i, codes of column j)
 
-NEVER = -40.0  # not minus infinity, so that a code is drawn even where masks conflict
+NEVER = -1000.0  # not minus infinity, so that a code is drawn even where masks conflict
 MOST_MASKS = 8  # for one column, so that a wide table samples as fast as a narrow one
 
 
@@ -57,7 +57,7 @@ def masks_of(
     return {i: np.where(banned, NEVER, 0.0) for _, i, banned in sorted(found)[:MOST_MASKS]}
 
 # %% ../../nbs/source/encoding/06_masks.ipynb #691b6d9d
-def aligned(amount: Encoded, bands: Codes) -> Encoded:
+def aligned(amount: Encoded, bands: Codes, least: int) -> Encoded:
     """The amount, with its bins cut where the code of another column changes."""
     column, codes, numbers = amount
     order = np.argsort(numbers)[: np.count_nonzero(~np.isnan(numbers))]
@@ -67,15 +67,14 @@ def aligned(amount: Encoded, bands: Codes) -> Encoded:
     borders = (below / 2 + above / 2)[(sizes[:-1] > 1) & (sizes[1:] > 1) & (below < above)]
     if column.curve is None or not len(borders) or not are_bands(len(changes), bands):
         return amount
-    edges = column.curve.edges.copy()
-    for rank in column.curve.rank_of(borders):
-        nearest = 1 + np.abs(column.curve.edges[1:-1] - rank).argmin()
-        if edges[nearest - 1] + 1 <= rank <= edges[nearest + 1] - 1:
-            edges[nearest] = rank
-    curve = replace(column.curve, edges=edges)
-    counts = np.r_[np.diff(edges.round()).astype(np.int64), column.counts[column.n_bins :]]
-    codes = np.where(np.isnan(numbers), codes, curve.bins_of(numbers))
-    return replace(column, curve=curve, counts=counts.clip(min=1)), codes, numbers
+    (first, *inner, last), cuts = column.curve.edges, column.curve.rank_of(borders)
+    cuts = cuts[np.diff(cuts, prepend=first).clip(max=last - cuts) >= least]
+    clear = [edge for edge in inner if np.abs(cuts - edge).min(initial=least) >= least]
+    curve = replace(column.curve, edges=np.sort([first, *clear, *cuts, last]))
+    counts = np.r_[np.diff(curve.edges.round()).astype(np.int64), column.counts[column.n_bins :]]
+    added = len(counts) - len(column.counts)
+    codes = np.where(np.isnan(numbers), codes + added, curve.bins_of(numbers))
+    return replace(column, curve=curve, counts=counts), codes, numbers
 
 
 def are_bands(changes: int, bands: Codes) -> bool:

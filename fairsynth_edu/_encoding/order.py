@@ -76,7 +76,9 @@ def find_late(
             late.add(j)
     for constraint, chance in constraints:
         sources = constraint.terms.sources
-        if target in sources and chance >= BOUNDED:
+        signs = dict(zip(sources, np.sign(constraint.terms.weights), strict=True))
+        stands_alone = list(signs.values()).count(signs.get(target)) == 1  # as a total does
+        if stands_alone and chance >= BOUNDED:
             late.update(sources)
         elif constraint.exact and not late.isdisjoint(sources):
             late.add(sources[-1])

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['SHORT_WAIT', 'DIGITS', 'CLOSE', 'MIDDLE', 'ROWS_FOR_A_LABEL', 'LEAST_GAIN', 'QUANTILES', 'FINEST', 'LEAST_ROWS',
-           'LEAST_BLOCKS', 'MANY_BINS', 'OFTEN_THE_SAME', 'Trend', 'Residual', 'gaps_of', 'sums_for', 'trends_for',
-           'entropy', 'as_residual', 'repeated_by', 'find_residuals']
+           'LEAST_BLOCKS', 'OFTEN_THE_SAME', 'Trend', 'Residual', 'gaps_of', 'sums_for', 'trends_for', 'entropy',
+           'as_residual', 'repeated_by', 'find_residuals']
 
 # %% ../../nbs/source/encoding/08_residuals.ipynb #3c07a5df
 from collections.abc import Collection, Iterator, Sequence
@@ -124,7 +124,7 @@ LEAST_GAIN = 2.3  # in nats: ten times narrower; half of that for a trend
 QUANTILES = 40
 FINEST = 1e-3  # of a column's standard deviation
 LEAST_ROWS, LEAST_BLOCKS = 30, 4
-MANY_BINS, OFTEN_THE_SAME = 20, 0.1
+OFTEN_THE_SAME = 0.1  # as a share of the rows, beyond chance
 
 
 def entropy(amounts: Floats, unit: float) -> float:
@@ -168,7 +168,7 @@ def as_residual(
 def repeated_by(amounts: Amounts, j: int, earlier: list[int]) -> Sum | None:
     """The column that column `j` equals far more often than by chance, if there is one."""
     column, rows = amounts.columns[j], amounts.known(j)
-    if column.n_bins <= MANY_BINS or not earlier:
+    if not column.is_amount or not earlier:
         return None
     own, others = amounts.of[j][rows], np.array([amounts.of[i][rows] for i in earlier])
     own = np.where(column.spikes[amounts.rows.codes[j][rows]], np.nan, own)

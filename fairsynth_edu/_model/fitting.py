@@ -6,7 +6,7 @@
 __all__ = ['MOST_ROWS', 'VALIDATION_SHARE', 'MOST_VALIDATION_ROWS', 'Report', 'COLUMN_ROWS', 'MOST_INPUTS', 'ROWS_FOR_AN_INPUT',
            'LEAST_FOR_A_SLOPE', 'COLUMN_RIDGE', 'SHORT_TABLE', 'FULL_CAUTION', 'TARGET_ROWS', 'MOST_TARGET_LABELS',
            'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS', 'TrainingRows', 'by_weight',
-           'shares_around', 'fit_vae', 'inputs_of', 'calibrate_columns', 'calibrate_target', 'fit_generator']
+           'fit_vae', 'inputs_of', 'calibrate_columns', 'calibrate_target', 'fit_generator']
 
 # %% ../../nbs/source/model/02_fitting.ipynb #4b74c102
 from collections.abc import Callable
@@ -18,7 +18,6 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy
 
-from .._encoding.codes import Column
 from fairsynth_edu._encoding.features import (
     features_of,
     most_related,
@@ -27,7 +26,7 @@ from fairsynth_edu._encoding.features import (
 )
 from .._encoding.people import Rarity
 from .._encoding.rows import EncodedRows
-from .._encoding.schema import Schema, Window
+from .._encoding.schema import Schema
 from .generator import Generator
 from .strata import count_bands, expected_outcome
 from .._outcome.outcome import fit_outcome
@@ -70,14 +69,6 @@ VALIDATION_SHARE, MOST_VALIDATION_ROWS = 0.2, 2000
 Report = Callable[[str, dict[str, float]], object]  # is told each stage's losses
 
 
-def shares_around(column: Column, codes: Codes, window: Window) -> Floats:
-    """The window's shares, widened to take in the bin of a real row that lies just outside."""
-    edges, (low, high) = column.scale.edges / column.scale.edges[-1], window.shares
-    is_bin = codes < len(edges) - 1
-    start, end = edges.take([codes, codes + 1], mode="clip")
-    return np.where([is_bin & (low >= end), is_bin & (high <= start)], [start, end], [low, high])
-
-
 def fit_vae(
     schema: Schema,
     part: range,
@@ -96,7 +87,7 @@ def fit_vae(
 
     columns, codes = schema.learned(part), schema.learned_codes(real.encoded, part).T
     windows = {
-        j: torch.tensor(shares_around(columns[j], codes[:, j], window).T).float().to(device)
+        j: torch.tensor(window.shares.T).float().to(device)
         for j in part
         if (window := schema.window(real.encoded, j))
     }

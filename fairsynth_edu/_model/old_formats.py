@@ -20,7 +20,7 @@ import torch
 from scipy.special import softmax
 from torch import Tensor
 
-from .._encoding.arranging import arrange
+from .._encoding.arranging import align_bands, arrange
 from .._encoding.codes import Column
 from .._encoding.curves import Curve
 from .._encoding.features import bin_values, first_codes, one_hot
@@ -341,7 +341,10 @@ def convert(plain: Content, arrays: Content) -> Saved:
     settings, names = state["settings"], [column.name for column in columns]
     encoded = {names[j]: (columns[j], rows.codes[j], rows.numbers[j]) for j in places}
     sensitive, causes = names[1 : n_sensitive + 1], as_list(settings["admissible"])
+    causes = [name for name in causes if name is not None]
     bins = {name: sorted(cuts) for name, cuts in (settings["bins"] or {}).items()}
+    if settings["penalty"] != SAVED_FUNCTION:  # whose offsets need the bins as they are
+        align_bands(encoded, [name for name in encoded if name not in (*bins, *sensitive)], 1)
     schema, rows = arrange(encoded, names[-1], sensitive, bins, rarity, causes)
     schema.columns[0] = replace(schema.columns[0], counts=columns[0].counts)
     generator = fit_generator(
@@ -352,6 +355,8 @@ def convert(plain: Content, arrays: Content) -> Saved:
         rng=rng,
         report=lambda *_: None,
     )
+    if (counts := old.get("profile")) is not None:  # of the real rows, and not of the drawn ones
+        generator.real_counts = np.pad(counts, (0, len(generator.real_counts) - len(counts)))
 
     blind = blindness_of(generator) if settings.get("blind") else None
     if settings["penalty"] == SAVED_FUNCTION:

@@ -58,7 +58,7 @@ def as_arrays(boosting: Any, n_trees: int, values: Floats, owner: Codes) -> Tree
     return Trees(reachable, leaves)
 
 # %% ../../nbs/source/outcome/00_trees.ipynb #b7bda51e
-MOST_TREES, LEARNING_RATE = 50, 0.12
+MOST_TREES, LEARNING_RATE = 50, 0.15
 PATIENCE = 10  # trees without a gain
 ROWS_FOR_A_TREE, SHARE_OF_COLUMNS = 8000, 0.5
 LEAST_IN_A_LEAF = 25  # rows

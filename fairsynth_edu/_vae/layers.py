@@ -98,3 +98,11 @@ class Mask(nn.Module):
             added = (inside / (high - low)).log_().clamp_(min=NEVER) + is_empty * NEVER / 2
             logits[: len(added)] += added
         return logits
+
+    def sparing(self, own: Tensor, logits: Tensor, codes: Tensor, window: Tensor | None) -> Tensor:
+        """For real rows. One with a typing error breaks the mask, and keeps its `own` code open."""
+        if not self.pairs and window is None:
+            return logits
+        mask = self.forward(torch.zeros_like(logits), codes, window)
+        at_own = mask.gather(0, own[None])
+        return logits + mask.scatter_(0, own[None], at_own * (at_own > NEVER / 2))

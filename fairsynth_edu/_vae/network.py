@@ -122,7 +122,7 @@ class VAE(nn.Module):
         latent, reconstruction = self.from_latent(z), torch.zeros((), device=codes.device)
         for j, readout in self.readouts().items():
             logits = self.logits(j, readout, (latent + sums[j - 1]).relu_(), codes)
-            logits = self.masks[str(j)](logits, codes, windows.get(j))
+            logits = self.masks[str(j)].sparing(codes[j], logits, codes, windows.get(j))
             reconstruction += cross_entropy(logits[None], codes[None, j])
         return reconstruction, kl
 
