@@ -19,7 +19,11 @@ Steps = tuple[Callable[[], object], Callable[[], Any]]  # fit, sample
 
 
 def fairvae(train: pd.DataFrame) -> Steps:
+    import torch
+
     from fairsynth_edu import FairVAE
+
+    torch.optim.AdamW([torch.zeros(1)])  # the first optimiser imports more of torch
 
     model = FairVAE(target="income", sensitive="sex", device="cpu", random_state=0)
     return lambda: model.fit(train), lambda: model.sample(ROWS)

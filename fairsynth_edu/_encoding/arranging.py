@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['TARGET_BINS', 'PEOPLE_FOR_A_SMALL_LABEL', 'OTHER_GROUP', 'SELDOM', 'AFTER_THE_TARGET', 'least_for_labels',
-           'encode_columns', 'align_bands', 'bands_of', 'encode_groups', 'find_masks', 'arrange', 'encode_table']
+           'encode_columns', 'align_bands', 'bands_of', 'encode_groups', 'masks_of_part', 'masks_of_target',
+           'find_masks', 'arrange', 'encode_table']
 
 # %% ../../nbs/source/encoding/12_arranging.ipynb #5da17390
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
@@ -16,7 +17,7 @@ import pandas as pd
 
 from .codes import Column
 from .encoding import MOST_LEVELS, Encoded, encode_column
-from .masks import NEVER, aligned, are_bands, masks_of
+from .masks import NEVER, Masks, aligned, are_bands, masks_of
 from .order import find_late, in_order
 from .people import Rarity
 from .residuals import find_residuals
@@ -25,7 +26,7 @@ from .schema import Schema
 from .search import SEARCHED_ROWS, Amounts, find_differences, find_sums
 from .._table.errors import InputError, Option
 from .._table.kinds import LEAST_COUNT, ColumnType
-from .._table.labels import Codes, tally_of
+from .._table.labels import Codes, Floats, tally_of
 from .._table.roles import Bins
 
 # %% ../../nbs/source/encoding/12_arranging.ipynb #a97ae42f
@@ -82,7 +83,7 @@ def align_bands(encoded: dict[Hashable, Encoded], names: Collection[Hashable], l
         some = np.flatnonzero(~np.isnan(numbers))[:SEARCHED_ROWS]
         order = some[np.argsort(numbers[some])]
         for other, codes, _ in list(encoded.values()):
-            changes = np.count_nonzero(np.diff(codes[order]))
+            changes = int(np.count_nonzero(np.diff(codes[order])))
             if len(other.counts) < column.n_bins and changes and are_bands(changes, codes):
                 encoded[name] = aligned(encoded[name], codes, least)
 
@@ -130,20 +131,28 @@ SELDOM = -16.0  # for the target, in place of `NEVER`
 AFTER_THE_TARGET = 10  # times `NEVER`
 
 
+def masks_of_part(schema: Schema, part: range, rows: EncodedRows, rows_each: float) -> Masks:
+    sizes = [len(column.counts) for column in schema.learned(part)]
+    codes, masks = schema.learned_codes(rows, part), []
+    for j in part:
+        own = masks_of(j, range(j), codes, sizes, rows_each).items()
+        masks.append(
+            {i: mask * (AFTER_THE_TARGET if i >= schema.n_inputs else 1) for i, mask in own}
+        )
+    return masks
+
+
+def masks_of_target(schema: Schema, rows: EncodedRows, rows_each: float) -> dict[int, Floats]:
+    j, classes = schema.n_inputs, schema.target.classes
+    codes = np.vstack([rows.codes[:j], classes[rows.codes[j]]])
+    sizes = [len(column.counts) for column in schema.columns[:j]] + [classes.max() + 1]
+    masks = masks_of(j, schema.visible, codes, sizes, rows_each)
+    return {i: mask[:, classes].clip(min=SELDOM) for i, mask in masks.items()}
+
+
 def find_masks(schema: Schema, rows: EncodedRows, rows_each: float) -> None:
-    schema.masks, target = [{} for _ in schema.columns], schema.n_inputs
-    for part in (schema.early, range(target, target + 1), schema.late):
-        sizes = [len(column.counts) for column in schema.learned(part)]
-        codes = schema.learned_codes(rows, part)
-        for j in part:
-            if j != target:
-                masks = masks_of(j, range(j), codes, sizes, rows_each)
-                schema.masks[j] = {
-                    i: mask * (AFTER_THE_TARGET if i >= target else 1) for i, mask in masks.items()
-                }
-            elif schema.target.n_filled == 2 or schema.target.kind == "category":
-                masks = masks_of(j, schema.visible, codes, sizes, rows_each)
-                schema.masks[j] = {i: mask.clip(min=SELDOM) for i, mask in masks.items()}
+    early, late = (masks_of_part(schema, p, rows, rows_each) for p in (schema.early, schema.late))
+    schema.masks = [{}, *early, masks_of_target(schema, rows, rows_each), *late]
     for j, own in enumerate(schema.groups.T, start=1):
         schema.masks[j][0] = OTHER_GROUP * (own[:, None] != schema.bands[j])
 

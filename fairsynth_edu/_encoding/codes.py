@@ -94,6 +94,12 @@ class Column:
         return self.kind != "category" and self.n_bins > FEW_VALUES
 
     @property
+    def classes(self) -> Codes:
+        """The class of each code, if this is the target. An amount's bins make one class."""
+        merged = self.n_bins - 1 if self.is_amount else 0
+        return (np.arange(len(self.counts)) - merged).clip(min=0)
+
+    @property
     def is_boolean(self) -> bool:
         return [label for label in self.labels if isinstance(label, bool)] == [False, True]
 

@@ -118,7 +118,7 @@ class Curve:
             step_size(self.precision) / 2, HAIR * np.abs(self.values[[0, -1]]).max(), HAIR**2
         )
         low, high = np.nan_to_num(limits, nan=-np.inf)
-        return self.rank_of(np.array([low - half, high + half])) / self.edges[-1]
+        return np.asarray(self.rank_of(np.array([low - half, high + half])) / self.edges[-1])
 
     def bins_of(self, numbers: Floats) -> Codes:
         """The bin that holds or is nearest to each number."""
@@ -233,7 +233,7 @@ def like_the_run(ranks: Floats, values: Floats, run: Floats) -> Floats:
         stretch = real.std() / drawn.std() if drawn.std() > 0 else 1
         moved = real.mean() + stretch * (knots[1:-1] - drawn.mean())
         knots[1:-1] = moved.clip(knots[0], knots[-1])
-    return np.r_[values[0], size * knots[1:-1], values[-1]].clip(values[0], values[-1])
+    return np.asarray(np.r_[values[0], size * knots[1:-1], values[-1]].clip(values[0], values[-1]))
 
 
 def knots_of(

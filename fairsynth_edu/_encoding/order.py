@@ -65,11 +65,10 @@ def find_late(
     constraints: Sequence[tuple[Constraint, float]],
 ) -> set[int]:
     """Those of the `free` columns that the target restates, decides or bounds."""
-    rows = rows[np.random.default_rng(0).permutation(len(rows))[:MOST_ROWS]]
+    filled = np.flatnonzero(rows.codes[target] < columns[target].n_filled)  # no blank is levelled
+    rows = rows[np.random.default_rng(0).permutation(filled)[:MOST_ROWS]]
     ordered, late = np.lexsort([rows.numbers[target], rows.codes[target]]), {target}
-    classes = rows.codes[target]
-    if columns[target].is_amount:  # its bins make one class
-        classes = (classes - columns[target].n_bins + 1).clip(min=0)
+    classes = columns[target].classes[rows.codes[target]]
     for j in free:
         codes = rows.codes[j]
         if restates(columns[j], codes[ordered], codes) or is_decided(columns[j], codes, classes):

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['SHORT_WAIT', 'DIGITS', 'CLOSE', 'MIDDLE', 'ROWS_FOR_A_LABEL', 'LEAST_GAIN', 'QUANTILES', 'FINEST', 'LEAST_ROWS',
-           'LEAST_BLOCKS', 'OFTEN_THE_SAME', 'Trend', 'Residual', 'gaps_of', 'sums_for', 'trends_for', 'entropy',
-           'as_residual', 'repeated_by', 'find_residuals']
+           'LEAST_BLOCKS', 'OFTEN_THE_SAME', 'STANDS_OUT', 'Trend', 'Residual', 'gaps_of', 'sums_for', 'trends_for',
+           'entropy', 'as_residual', 'repeated_by', 'find_residuals']
 
 # %% ../../nbs/source/encoding/08_residuals.ipynb #3c07a5df
 from collections.abc import Collection, Iterator, Sequence
@@ -33,7 +33,7 @@ class Trend(Sum):
         (j,) = self.sources
         if self.knots is None:
             return np.asarray(self.weights[rows.codes[j]])
-        return np.interp(np.nan_to_num(rows.numbers[j]), self.knots, self.weights)
+        return np.asarray(np.interp(np.nan_to_num(rows.numbers[j]), self.knots, self.weights))
 
 # %% ../../nbs/source/encoding/08_residuals.ipynb #159b146f
 SHORT_WAIT = 2 * 86_400  # seconds; a shorter wait decides the time of day too
@@ -125,6 +125,7 @@ QUANTILES = 40
 FINEST = 1e-3  # of a column's standard deviation
 LEAST_ROWS, LEAST_BLOCKS = 30, 4
 OFTEN_THE_SAME = 0.1  # as a share of the rows, beyond chance
+STANDS_OUT = 3  # times as often as any other difference
 
 
 def entropy(amounts: Floats, unit: float) -> float:
@@ -146,7 +147,7 @@ def as_residual(
     unit, best, most = max(np.diff(values).min(), FINEST * own.std()), None, -np.inf
     for base in filter(None, [*bases, repeated]):
         gaps = np.nan_to_num(gaps_of(base, amounts.columns, amounts.rows, amounts.of[j])[free])
-        stretch = base.unscaled(np.nanmean(base.scaled(own))) if base.log else 1
+        stretch = np.exp(np.nanmean(base.scaled(own))) if base.log else 1
         gain = entropy(own, unit) - entropy(gaps * stretch, unit)
         enough = gain > LEAST_GAIN / (2 if isinstance(base, Trend) else 1) or base is repeated
         if enough and gain > most:
@@ -173,7 +174,9 @@ def repeated_by(amounts: Amounts, j: int, earlier: list[int]) -> Sum | None:
     own, others = amounts.of[j][rows], np.array([amounts.of[i][rows] for i in earlier])
     own = np.where(column.spikes[amounts.rows.codes[j][rows]], np.nan, own)
     excess = (others == own).mean(axis=1) - (others == np.roll(own, len(own) // 2)).mean(axis=1)
-    if excess.max() < OFTEN_THE_SAME:
+    gaps = own - others[excess.argmax()]
+    _, counts = np.unique(gaps[np.abs(gaps) > 0], return_counts=True)  # a near miss is no repeat
+    if excess.max() < max(OFTEN_THE_SAME, STANDS_OUT * counts.max(initial=0) / len(own)):
         return None
     return Sum([earlier[int(excess.argmax())]], np.ones(1))
 

@@ -92,11 +92,12 @@ class Schema:
     ) -> None:
         """Write column `j` from the codes that were drawn, with a number inside the window."""
         rows.codes[j], column = drawn, self.columns[j]
+        shares = window.shares if window else None
         if residual := self.residuals.get(j):
-            left = residual.remainder.numbers(drawn, rng, window and window.shares)
+            left = residual.remainder.numbers(drawn, rng, shares)
             residual.decode(self.columns, rows, j, left, rng)
         elif column.curve:
-            rows.numbers[j] = column.numbers(drawn, rng, window and window.shares)
+            rows.numbers[j] = column.numbers(drawn, rng, shares)
         if window and column.curve:
             self.keep_within(rows, j, window.numbers)
 

@@ -55,7 +55,7 @@ class Generator:
 
         def step(j: int, logits: Tensor, codes: Tensor) -> Tensor:
             window = self.schema.window(rows, j)
-            drawn = choose(j, vae.masks[str(j)](logits, codes, as_tensor(window)), codes)
+            drawn = choose(j, vae.masks[j](logits, codes, as_tensor(window)), codes)
             self.schema.fill(rows, j, drawn.numpy(), window, rng)
             return drawn
 

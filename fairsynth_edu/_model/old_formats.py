@@ -77,7 +77,7 @@ def draw_codes(
         tensor.copy_(torch.from_numpy(old[f"vae.{OLD_NAMES.get(layer, layer)}{dot}{rest}"]))
 
     def choose(j: int, logits: Tensor, codes: Tensor) -> Tensor:
-        rows.codes[j] = drawn = draw(vae.masks[str(j)](logits, codes, None), rng)
+        rows.codes[j] = drawn = draw(vae.masks[j](logits, codes, None), rng)
         rows.numbers[j] = columns[j].numbers(rows.codes[j], rng)
         return drawn
 

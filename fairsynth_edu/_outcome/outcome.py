@@ -94,8 +94,7 @@ def fit_outcome(schema: Schema, real: Codes, weights: Floats, least: int, seed: 
     """Fit the target's model to the `real` codes (columns, rows)."""
     columns, target = schema.columns[: schema.n_inputs], schema.target
     codes, truth = real[: schema.n_inputs].T, real[schema.n_inputs]
-    n_bins = target.n_bins if target.is_amount else 1  # so many codes make up the first class
-    classes, n_classes = (truth - n_bins + 1).clip(min=0), len(target.counts) - n_bins + 1
+    classes, n_classes = target.classes[truth], target.classes.max() + 1
     scored = range(n_classes) if n_classes > 2 else range(1, n_classes)
     scores = [fit_score(columns, codes, classes == k, weights, least, seed) for k in scored]
     if not target.is_amount:

@@ -85,7 +85,7 @@ class VAE(nn.Module):
         self.embed_out = SmoothEmbedding(own, width, initial_spread=0.0)
         self.bias = nn.Parameter(torch.tensor(shares).float().log())
         self.bells = nn.ModuleDict({str(j): Bell(forecast) for j, forecast in forecasts.items()})
-        self.masks = nn.ModuleDict({str(j): Mask(columns[j], masks[j]) for j in self.part})
+        self.masks = {j: Mask(columns[j], masks[j]) for j in self.part}  # nothing to train
 
     def vectors_in(self) -> list[Tensor]:
         """For each column, (codes, width): what each of its codes adds to the state."""
@@ -122,7 +122,7 @@ class VAE(nn.Module):
         latent, reconstruction = self.from_latent(z), torch.zeros((), device=codes.device)
         for j, readout in self.readouts().items():
             logits = self.logits(j, readout, (latent + sums[j - 1]).relu_(), codes)
-            logits = self.masks[str(j)].sparing(codes[j], logits, codes, windows.get(j))
+            logits = self.masks[j].sparing(codes[j], logits, codes, windows.get(j))
             reconstruction += cross_entropy(logits[None], codes[None, j])
         return reconstruction, kl
 

@@ -82,7 +82,8 @@ def train(
     device = training.codes.device
     batch_size = np.clip(len(training) // LEAST_BATCHES, SMALLEST_BATCH, LARGEST_BATCH)
     rate = LEARNING_RATE * min(batch_size / QUIET_BATCH, 1) ** 0.5
-    average = AveragedModel(vae.to(device), avg_fn=moving_average)
+    everything = nn.ModuleList([vae, *vae.masks.values()]).to(device)
+    average = AveragedModel(vae, avg_fn=moving_average)
     optimizer = torch.optim.AdamW(
         vae.parameters(), rate, BETAS, weight_decay=WEIGHT_DECAY, fused=True
     )
@@ -123,4 +124,4 @@ def train(
             break
 
     vae.load_state_dict(stopping.best_weights)
-    vae.cpu().requires_grad_(False)
+    everything.cpu().requires_grad_(False)
