@@ -29,10 +29,19 @@ class Cells:
         """The rows' probabilities before any adjustment, and their logarithms."""
         return self.logits.softmax(1), self.logits.log_softmax(1)
 
+    @cached_property
+    def sizes(self) -> Tensor:
+        return self.cell.bincount()[:, None]
+
+    @cached_property
+    def plain_rates(self) -> Tensor:
+        """(cells, outcomes): the rates of each cell's stratum, before any adjustment."""
+        return self.merged(self.means(self.plain[0]), self.stratum)
+
     def means(self, values: Tensor) -> Tensor:
         """(cells, k) from (rows, k)."""
         sums = values.new_zeros(len(self.share), values.shape[1]).index_add(0, self.cell, values)
-        return sums / self.cell.bincount()[:, None]
+        return sums / self.sizes
 
     def merged(self, means: Tensor, into: Tensor) -> Tensor:
         """For each cell, the mean of the larger set that it belongs to."""
@@ -41,7 +50,7 @@ class Cells:
 
     def adjusted(self, offsets: Tensor) -> Tensor:
         """The logits with each cell's offsets (cells, outcomes, knots)."""
-        return adjusted(self.logits, offsets[self.cell])
+        return adjusted(self.logits, offsets.index_select(0, self.cell))
 
     def distance(self, a: Tensor, b: Tensor) -> Tensor:
         """The squared Hellinger distance between rows of shares, averaged over the cells."""
@@ -80,9 +89,9 @@ STIFF = 4000.0
 def accuracy_loss(cells: Cells, logits: Tensor) -> Tensor:
     """What the adjusted logits lose against the trained ones, in nats a row."""
     (before, log_before), log_after = cells.plain, logits.log_softmax(1)
-    kl = cells.share @ cells.means((before * (log_before - log_after)).sum(1, keepdim=True))[:, 0]
-    was, now = (cells.merged(cells.means(p), cells.stratum) for p in (before, log_after.exp()))
-    return kl / cells.nats + STIFF * cells.distance(was, now)
+    kl = (cells.share / cells.sizes[:, 0])[cells.cell] @ (before * (log_before - log_after)).sum(1)
+    now = cells.merged(cells.means(logits.softmax(1)), cells.stratum)
+    return kl / cells.nats + STIFF * cells.distance(cells.plain_rates, now)
 
 # %% ../../nbs/source/fairness/00_losses.ipynb #4a7e8117
 def adjusted(logits: Tensor, offsets: Tensor) -> Tensor:

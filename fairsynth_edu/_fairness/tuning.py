@@ -71,7 +71,7 @@ def head_start(cells: Cells) -> Tensor:
 
 
 def minimise(
-    cells: Cells, fairness_term: Loss, start: Tensor, tolerance: float = 1e-10
+    cells: Cells, fairness_term: Loss, start: Tensor, tolerance: float = 1e-8
 ) -> tuple[Tensor, bool]:
     """The offsets that minimise the two losses, and whether the search converged."""
     outcomes = cells.share @ cells.means(cells.logits.softmax(1))
