@@ -101,3 +101,12 @@ def test_a_tiny_table_is_told_that_its_counts_leak():
     table = load_dataset("adult").sample(250, random_state=0)
     with pytest.warns(UserWarning, match="counts tell something of who is in it.*epsilon"):
         fit(table, target="income", max_epochs=1)
+
+
+def test_a_few_blanks_hide_no_person_and_a_school_is_none(payroll):
+    rng = np.random.default_rng(0)
+    blanks = payroll.assign(sex=payroll["sex"].mask(rng.random(len(payroll)) < 0.05))
+    assert find_person(blanks, blanks[["sex"]].astype(str), ["Name", "Stelle"]) == "Name"
+    school = rng.integers(0, 60, 2000)
+    pupils = pd.DataFrame({"rural": school % 3 == 0, "school": [f"school {s}" for s in school]})
+    assert find_person(pupils, pupils[["rural"]], ["school"]) is None

@@ -172,3 +172,31 @@ def test_numbers_among_words_are_written_as_they_were_and_round_figures_stay_com
     marks = fit(table).sample(3000)["mark"].loc[lambda cells: cells != "absent"]
     assert marks.str.contains(".", regex=False).all()
     assert marks.str.endswith(".0").mean() == pytest.approx(0.8, abs=0.05)
+
+
+def test_products_with_zeros_rounded_percentages_and_a_sentinel():
+    table, rng = staff(900)
+    table["rate"], table["hours"] = (
+        rng.uniform(15, 60, 900).round(2),
+        rng.integers(-9, 30, 900).clip(0),
+    )
+    table["overtime"] = (table["rate"] * table["hours"]).round(2)
+    table["base"], table["share"] = rng.lognormal(11, 0.3, 900).round(), rng.choice([0, 5, 10], 900)
+    table["bonus"] = (table["base"] * table["share"] / 100).round(2)
+    table["due"] = rng.integers(300, 900, 900)
+    table["done"] = (table["due"] * rng.uniform(0.6, 1, 900)).round()
+    table["percent"] = (100 * table["done"] / table["due"]).round()
+    table["age"] = np.where(rng.random(900) < 0.03, 8888, rng.integers(21, 80, 900))
+    copy = fit(table).sample(5000)
+    assert np.allclose(copy["overtime"], copy["rate"] * copy["hours"], atol=0.006)
+    assert np.allclose(copy["bonus"], copy["base"] * copy["share"] / 100, atol=0.006)
+    assert (copy["percent"] - 100 * copy["done"] / copy["due"]).abs().max() < 0.51
+    assert not copy["age"].between(80, 8887).any() and (copy["age"] == 8888).any()
+
+
+def test_only_the_admitted_enrol_and_as_often_in_each_group():
+    table, rng = staff()
+    table["enrolled"] = table["hired"] & (rng.random(len(table)) < 0.7)
+    copy = fit(table).sample(20_000)
+    rates = copy[copy["hired"]].groupby("sex")["enrolled"].mean()
+    assert not (copy["enrolled"] & ~copy["hired"]).any() and np.ptp(rates) < 0.1

@@ -4,10 +4,10 @@
 
 # %% auto #0
 __all__ = ['Habit', 'Rounding', 'PILE', 'USUAL', 'LONGEST', 'RELATIVE_NOISE', 'ABSOLUTE_NOISE', 'MARGIN', 'HAIR', 'MOST_BLOCKS',
-           'ROUNDS', 'CROWD', 'DETAIL', 'LEAST_HEAP', 'SHORT_RUN', 'LEAST_BLOCKS', 'HEAP', 'BY_CHANCE', 'END_KNOTS',
-           'ROUND_STEPS', 'step_size', 'round_to', 'usual_precision', 'has_precision', 'inner_range', 'Curve', 'fenced',
-           'block_means', 'nearest', 'assign_bins', 'stands_out', 'needed_knots', 'like_the_run', 'knots_of',
-           'is_whole', 'habits_of', 'fit_curve']
+           'ROUNDS', 'CROWD', 'DETAIL', 'LEAST_HEAP', 'SHORT_RUN', 'LEAST_BLOCKS', 'HEAP', 'FAR_APART', 'BY_CHANCE',
+           'END_KNOTS', 'ROUND_STEPS', 'step_size', 'round_to', 'usual_precision', 'has_precision', 'inner_range',
+           'Curve', 'fenced', 'block_means', 'nearest', 'assign_bins', 'stands_out', 'lies_apart', 'needed_knots',
+           'like_the_run', 'knots_of', 'is_whole', 'habits_of', 'fit_curve']
 
 # %% ../../nbs/source/encoding/00_curves.ipynb #0716bde6
 from collections.abc import Callable, Sequence
@@ -194,6 +194,7 @@ LEAST_HEAP = 3  # times those rows; a block has half of them
 SHORT_RUN = 0.02  # as a share of the rows
 LEAST_BLOCKS = 4  # but a short run has smaller blocks, so that it keeps a shape
 HEAP = 4  # standard errors above its neighbours
+FAR_APART = 10  # times the usual gap between values
 BY_CHANCE = 1.6  # times the square root of the rows: one straight run in a hundred strays so far
 END_KNOTS = np.array([0, 1, 2, 4])
 
@@ -207,6 +208,13 @@ def stands_out(values: Floats, counts: Codes, step: float) -> Flags:
         span = np.maximum(values[last] - values[first], np.finfo(float).tiny)
     usual = (totals[last + 1] - totals[first] - counts) * (step / span).clip(max=1)
     return np.asarray((counts >= CROWD) | (counts > usual + HEAP * np.sqrt(usual)))
+
+
+def lies_apart(values: Floats) -> Flags:
+    """Which of the sorted values are at an end, or far from both neighbours, as 9999 may be."""
+    gaps = np.diff(values / 2)  # halved, so that none overflows
+    wide = gaps / FAR_APART > np.median(gaps)
+    return np.r_[True, wide[:-1] & wide[1:], True]
 
 
 def needed_knots(ranks: Floats, values: Floats) -> Flags:
@@ -294,7 +302,8 @@ def fit_curve(
     detail = least
     if not exact and len(values) > n_bins:  # too many values for each to have a bin
         detail = max(least, min(DETAIL * (least - 1), len(numbers) // n_bins))
-        common &= (counts >= LEAST_HEAP * detail) & stands_out(values, counts, step)
+        enough = np.where(lies_apart(values), 2 * least, LEAST_HEAP * detail)
+        common &= (counts >= enough) & stands_out(values, counts, step)
     elif not exact:  # a small heap would swell with its rare neighbours, so it joins their run
         common &= (counts >= 2 * least) | (np.r_[True, common[:-1]] & np.r_[common[1:], True])
     runs = np.r_[0, (common[1:] | common[:-1] | (np.diff(bands) > 0)).cumsum()]

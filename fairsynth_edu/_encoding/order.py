@@ -33,7 +33,10 @@ def restates(column: Column, ordered: Codes, shuffled: Codes) -> bool:
     return by_chance >= EVIDENCE and disagreement(ordered) <= (1 - FOLLOWS) * by_chance
 
 # %% ../../nbs/source/encoding/09_order.ipynb #ff72cc6f
-def is_decided(column: Column, codes: Codes, classes: Codes) -> bool:
+EXCEPTIONS = 0.01  # as a share of those that chance would give
+
+
+def is_decided(column: Column, codes: Codes, target: Column, classes: Codes) -> bool:
     counts = np.zeros((classes.max() + 1, len(column.counts)))
     np.add.at(counts, (classes, codes), 1)
     by_guessing = len(codes) - counts.sum(axis=1).max()
@@ -41,19 +44,22 @@ def is_decided(column: Column, codes: Codes, classes: Codes) -> bool:
     spelled_out = by_guessing >= EVIDENCE and wrong <= (1 - FOLLOWS) * by_guessing
     if column.kind == "category" and spelled_out:
         return True
-    for own in counts:
+    both_true_or_false = all(c.has_amounts and c.n_filled == 2 for c in (column, target))
+    for k, own in enumerate(counts):
         code, others = own.argmax(), counts.sum(axis=0) - own
         elsewhere = others[code] / max(others.sum(), 1)
         by_chance, exceptions = own.sum() * (1 - elsewhere), own.sum() - own[code]
         if by_chance >= EVIDENCE and exceptions <= 1 + EXCEPTIONS * by_chance:
             nothing = code == column.blank or (column.kind != "category" and column.n_bins > 2)
+            nothing |= both_true_or_false and k == code == 0
             if (nothing and elsewhere < FOLLOWS) or (elsewhere < 0.5 and len(own) > 2):
                 return True
     return False
 
 
-EXCEPTIONS = 0.01  # as a share of those that chance would give
-BOUNDED = 0.1  # an order with the target that chance breaks less often is left to the target
+# If shuffled rows break a column's order with the target less often than this, the column stays
+# early, and it is the target that keeps to the order.
+BOUNDED = 0.1
 MOST_ROWS = 50_000
 
 
@@ -71,7 +77,9 @@ def find_late(
     classes = columns[target].classes[rows.codes[target]]
     for j in free:
         codes = rows.codes[j]
-        if restates(columns[j], codes[ordered], codes) or is_decided(columns[j], codes, classes):
+        if restates(columns[j], codes[ordered], codes) or is_decided(
+            columns[j], codes, columns[target], classes
+        ):
             late.add(j)
     for constraint, chance in constraints:
         sources = constraint.terms.sources
@@ -98,9 +106,11 @@ def in_order(
         )
 
     order: list[int] = []
+    waiting = set(places)
 
     def add(j: int) -> None:
-        if j in places and j not in order:
+        if j in waiting:
+            waiting.remove(j)
             for i in sources.get(j, ()):
                 add(i)
             order.append(j)

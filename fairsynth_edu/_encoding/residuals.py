@@ -17,7 +17,7 @@ from .codes import Column
 from .constraints import PER_SECOND
 from .curves import block_means, fenced, fit_curve
 from .encoding import choose_n_bins
-from .rows import EncodedRows, Sum, as_amounts
+from .rows import EncodedRows, Sum, as_amounts, range_of
 from .search import Amounts
 from .._table.dates import as_times, first_tick
 from .._table.labels import Codes, Floats
@@ -95,6 +95,8 @@ ROWS_FOR_A_LABEL = 5
 def sums_for(amounts: Amounts, j: int, earlier: list[int]) -> Iterator[Sum]:
     rows = amounts.known(j)
     for log in amounts.scales(j) if earlier else ():
+        if log and range_of(amounts.columns[j])[0] == 0:
+            break
         base, explained = amounts.regress(j, earlier, log)
         if explained > CLOSE:
             yield base

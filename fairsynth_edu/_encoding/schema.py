@@ -24,7 +24,7 @@ class Window:
     """The least and the greatest that a column may be in each row, as two arrays (2, rows)."""
 
     numbers: Floats  # the column's own
-    shares: Floats  # how much of the learned column's curve lies below each
+    shares: Floats  # the same limits as shares of the curve that is drawn from: 0 to 1
 
 
 @dataclass
@@ -32,7 +32,7 @@ class Schema:
     """What the codes of a whole table stand for."""
 
     columns: list[Column]  # the group, the early columns, the target, the late columns
-    bands: list[Codes]  # for each column, the band of each code; without cuts, the code itself
+    bands: list[Codes]  # for each column, the band of each code; mostly the code itself
     groups: Codes  # (groups, sensitive columns): the bands that make each group
     places: list[int]  # where each column of the original table stands in `columns`
     n_inputs: int  # the columns before the target, and so its place

@@ -4,12 +4,13 @@
 
 # %% auto #0
 __all__ = ['MOST_AMOUNTS', 'SEARCHED_ROWS', 'LEAST_ROWS', 'LARGEST', 'WILD_SHARE', 'RIDGE', 'CLEAR', 'NEGLIGIBLE', 'MOST_DIGITS',
-           'EXACT', 'SIGNIFICANCE', 'MISTYPED_DATES', 'OFTEN', 'MOST_LIMITS', 'step_of', 'Amounts', 'roundest',
-           'regression', 'as_exact', 'find_sums', 'least_difference', 'find_differences']
+           'EXACT', 'ROUNDING', 'SIGNIFICANCE', 'MISTYPED_DATES', 'OFTEN', 'MOST_LIMITS', 'step_of', 'Amounts',
+           'roundest', 'regression', 'usual_total', 'as_exact', 'find_sums', 'least_difference', 'find_differences']
 
 # %% ../../nbs/source/encoding/07_search.ipynb #f33a28c0
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -60,17 +61,18 @@ class Amounts:
     def regress(self, j: int, sources: list[int], log: bool) -> tuple[Sum, float]:
         """The sum of some `sources` that best gives column `j`, and the share that it explains."""
         places, rows = [j, *sources], self.known(j)
+        rows = rows[self.of[j][rows] > 0] if log else rows
         table = np.array([self.of[i][rows] for i in places])
         low, high = np.transpose([range_of(self.columns[i]) for i in places])[..., None]
         wild = ((table < 2 * low - high) | (table > 2 * high - low)).any(axis=0)
-        table = table if wild.mean() > WILD_SHARE else table[:, ~wild]
+        table = table if wild.sum() > WILD_SHARE * len(rows) else table[:, ~wild]
         table = np.nan_to_num(logarithm(table) if log else table)
         used, weights, explained = regression(table[1:], table[0])
         return Sum([sources[i] for i in used], weights, log), explained
 
     def scales(self, j: int) -> tuple[bool, ...]:
-        """Whether to take logarithms: a positive amount is tried both ways."""
-        positive = range_of(self.columns[j])[0] > 0 and not self.columns[j].calendar_unit
+        """Whether to take logarithms: an amount that is never negative is tried both ways."""
+        positive = range_of(self.columns[j])[0] >= 0 and not self.columns[j].calendar_unit
         return (False, True) if positive else (False,)
 
 # %% ../../nbs/source/encoding/07_search.ipynb #6aef6da4
@@ -89,7 +91,7 @@ def roundest(number: float, error: float) -> float:
 
 def regression(inputs: Floats, amounts: Floats) -> tuple[Codes, Floats, float]:
     """The inputs (columns, rows) that clearly matter, their weights, and the share explained."""
-    used = np.arange(len(inputs))
+    used = np.arange(len(inputs) if len(amounts) > LEAST_ROWS else 0)
     for then_drop in ("row", "inputs", "nothing"):
         used = used[inputs[used].std(axis=1) > 0]
         if not 0 < len(used) <= len(amounts) - LEAST_ROWS or amounts.std() == 0:
@@ -113,46 +115,71 @@ def regression(inputs: Floats, amounts: Floats) -> tuple[Codes, Floats, float]:
     return used, weights, explained
 
 # %% ../../nbs/source/encoding/07_search.ipynb #0f883da0
-EXACT = 0.9995  # a regression that explains less is no identity
+EXACT = 0.95  # a regression that explains less is no identity
+ROUNDING = 0.52  # of a step: half, and a little more since a logarithm bends
+
+
+def usual_total(totals: Floats, log: bool, least: int) -> float:
+    """What a sum comes to, as a round number if its rows allow one."""
+    middle = float(np.median(totals))
+    error = max(np.median(np.abs(totals - middle)) / 2, NEGLIGIBLE**2)
+    if not log:  # rounding errors are even, so the middle of their range is the better guess
+        inside = fenced(totals, least)
+        return roundest((inside.min() + inside.max()) / 2, error)
+    factor = np.exp(abs(middle))
+    return float(np.sign(middle) * np.log(roundest(factor, factor * error)))
 
 
 def as_exact(amounts: Amounts, j: int, base: Sum, kept: set[int]) -> Constraint | None:
     """The constraint that column `j` is this sum. Those that are `kept` cannot be worked out."""
-    members, weights = [*base.sources, j], np.r_[base.weights, -1]
-    rows = amounts.rows[~np.isnan(amounts.of[j])]
-    totals = fenced(Sum(members, weights, base.log).of(amounts.columns, rows), amounts.least)
-    steps, sizes = {}, {}
-    for i, weight in zip(members, np.abs(weights), strict=True):
-        own = amounts.of[i][amounts.known(i)]
-        step, own = step_of(own), fenced(own, amounts.least)
-        steps[i] = weight * step / (own[own > 0].min() if base.log else 1)
-        sizes[i] = weight * np.nanstd(base.scaled(own))
-    if np.ptp(totals) >= max(*steps.values(), NEGLIGIBLE * sizes[j]) * (1 - NEGLIGIBLE):
+    terms = Sum([*base.sources, j], np.r_[base.weights, -1], base.log)
+    cells = np.array([amounts.of[i] for i in terms.sources])
+    totals, known = terms.of(amounts.columns, amounts.rows), ~np.isnan(terms.scaled(cells[-1]))
+    total, zeros = usual_total(totals[known], base.log, amounts.least), (cells == 0) & base.log
+    errors, unexplained = np.abs(totals - total), zeros[-1] != zeros[:-1].any(axis=0)
+    rows, options = ~np.isnan(cells[-1]), []
+    for i, own, weight in zip(terms.sources, cells, np.abs(terms.weights), strict=True):
+        size = weight * np.nanstd(terms.scaled(fenced(own[~np.isnan(own)], amounts.least)))
+        steps = weight * step_of(own) / (np.where(own > 0, own, np.nan) if base.log else 1)
+        wrong = errors > steps * ROUNDING + NEGLIGIBLE * size
+        is_open = i == j or not (i in kept or amounts.columns[i].labels or zeros.any())
+        if is_open and ((wrong & known) | unexplained)[rows].sum() < amounts.least:
+            blanks_count = not wrong[~rows].any()  # those of column `j`
+            # A column whose blanks count as 0 is the last choice, since it may be drawn blank.
+            avoid = i == j and blanks_count and not rows.all()
+            options.append((avoid, np.nanmedian(steps), -size, i, blanks_count or i == j))
+    if not options:
         return None
-    free = [i for i in base.sources if i not in kept and not amounts.columns[i].labels]
-    last = min([j, *free], key=lambda i: (steps[i], -sizes[i]))
-    order = np.argsort(np.equal(members, last), kind="stable")
-    total = roundest(float(np.median(totals)), max(totals.std(), NEGLIGIBLE**2 * sizes[j]))
-    return Constraint(Sum([members[i] for i in order], weights[order], base.log), total, True)
+    *_, last, blanks_count = min(options)
+    order = np.argsort(np.equal(terms.sources, last), kind="stable")
+    terms = Sum([terms.sources[k] for k in order], terms.weights[order], base.log)
+    return Constraint(terms, total, exact=True, blanks_count=blanks_count)
 
 
 def find_sums(amounts: Amounts, fixed: Sequence[int]) -> Iterator[Constraint]:
     """The exact sums and products. A `fixed` column is not worked out from one that is not."""
-    kept, pools = set(fixed), {False: list[int](), True: list[int]()}
-    for j in sorted(amounts.places, key=lambda j: j not in fixed):
-        found = None
-        for log in amounts.scales(j):
-            base, explained = amounts.regress(j, pools[log], log)
-            if explained > EXACT and not found and (found := as_exact(amounts, j, base, kept)):
-                kept.update(found.terms.sources)
-                yield found
+    kept, worked_out = set(fixed), set[int]()
+    for log in (False, True):
+        # A product is zero wherever a factor is, so it is tried after its factors.
+        turns = {j: (j not in fixed, log * np.mean(amounts.of[j] == 0)) for j in amounts.places}
+        earlier: list[int] = []
+        for j in sorted((j for j in turns if log in amounts.scales(j)), key=lambda j: turns[j]):
+            base, explained = amounts.regress(j, earlier, log)
+            whole = replace(base, weights=base.weights.round())  # rounding can bend a weight
+            guesses = [whole, base] if whole.weights.all() else [base]
+            if explained > EXACT and j not in worked_out:
+                tried = (as_exact(amounts, j, guess, kept) for guess in guesses)
+                if found := next(filter(None, tried), None):
+                    kept.update(found.terms.sources)
+                    worked_out.add(found.terms.sources[-1])
+                    yield found
             if explained < 1 - NEGLIGIBLE**2:  # otherwise the others spell it out
-                pools[log].append(j)
+                earlier.append(j)
 
 # %% ../../nbs/source/encoding/07_search.ipynb #a9a06184
 SIGNIFICANCE = 0.05
 MISTYPED_DATES = 0.01  # as a share of the rows; other amounts may have one mistyped row
-OFTEN = 0.02  # as a share of the rows
+OFTEN = 0.01  # as a share of the rows
 MOST_LIMITS = 8  # for one column, so that a wide table samples as fast as a narrow one
 
 
@@ -160,11 +187,13 @@ def least_difference(
     lower: Floats, upper: Floats, least: int, *, dated: bool, plain: bool
 ) -> tuple[float, float]:
     """The limit of `upper - lower`, and the share of shuffled rows that break it: 0 if none."""
-    gaps, ordered = upper - lower, np.sort(upper)
+    gaps = (upper - lower)[~np.isnan(upper - lower)]
+    lower, upper = lower[~np.isnan(lower)], np.sort(upper[~np.isnan(upper)])
 
     def breaks(limit: float) -> tuple[int, float]:
         """In the real rows, and by chance."""
-        return int((gaps < limit).sum()), float(np.searchsorted(ordered, lower + limit).mean())
+        share = np.searchsorted(upper, lower + limit).mean() / len(upper)
+        return int((gaps < limit).sum()), float(share * len(gaps))
 
     found = -np.inf, 0.0
     real, chance = breaks(0)
@@ -172,7 +201,7 @@ def least_difference(
         found = 0.0, chance / len(gaps)
     if not plain and (limit := fenced(gaps, least).min()) > found[0]:
         real, chance = breaks(limit)
-        if chance >= max(EVIDENCE + 2 * real, OFTEN * len(gaps)):
+        if chance >= max(EVIDENCE / 2 + 2 * real, OFTEN * len(gaps)):
             found = limit, chance / len(gaps)
     return found
 
@@ -191,13 +220,12 @@ def find_differences(amounts: Amounts, target: int) -> Iterator[tuple[Constraint
         if both.sum() < LEAST_ROWS or dated != bool(columns[high].calendar_unit):
             return -np.inf, 0.0
         plain = target in (low, high)
-        return least_difference(lower[both], upper[both], amounts.least, dated=dated, plain=plain)
+        return least_difference(lower, upper, amounts.least, dated=dated, plain=plain)
 
     places = [j for j in amounts.places if columns[j].n_bins > 2 or columns[j].labels]
-    places.sort(key=lambda j: -np.isnan(amounts.of[j]).sum())  # so a sparse column's rows are read
     known = {j: amounts.known(j) for j in places if not columns[j].is_boolean}
     candidates = [
-        (judge(*pair, known[i])[1], pair)
+        (judge(*pair, np.union1d(known[i], known[j]))[1], pair)
         for i, j in combinations(known, 2)
         for pair in ((i, j), (j, i))
     ]

@@ -148,7 +148,7 @@ class ParitySolver(Solver):
         self.gap, knots = PENALTIES[penalty]
         start = head_start(cells).repeat(1, 1, knots)
         needed = accuracy_loss(cells, cells.adjusted(start)).item()
-        super().__init__(replace(cells, nats=max(needed, 1)))  # so that the spring stays stiff
+        super().__init__(replace(cells, nats=max(needed, 1)))  # so that the penalty stays large
         self.at_parity, self.converged = minimise(
             self.cells, lambda p: STIFF * self.gap(cells, p), start
         )

@@ -50,7 +50,7 @@ RECORDS: Records = {  # each with its fields, in the order of the dataclass
     "notation": (Notation, "form pattern unit marks negative origin"),
     "sum": (Sum, "sources weights log"),
     "trend": (Trend, "sources weights log knots"),
-    "constraint": (Constraint, "terms low exact"),
+    "constraint": (Constraint, "terms low exact blanks_count"),
     "residual": (Residual, "base remainder"),
     "schema": (Schema, "columns bands groups places n_inputs constraints residuals masks"),
     "forecast": (Forecast, "effects bell"),
