@@ -214,7 +214,7 @@ def lies_apart(values: Floats) -> Flags:
     """Which of the sorted values are at an end, or far from both neighbours, as 9999 may be."""
     gaps = np.diff(values / 2)  # halved, so that none overflows
     wide = gaps / FAR_APART > np.median(gaps)
-    return np.r_[True, wide[:-1] & wide[1:], True]
+    return np.asarray(np.r_[True, wide[:-1] & wide[1:], True])
 
 
 def needed_knots(ranks: Floats, values: Floats) -> Flags:
