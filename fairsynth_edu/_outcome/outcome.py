@@ -14,9 +14,9 @@ from scipy.special import log_expit, log_ndtr, log_softmax, logsumexp
 from sklearn.linear_model import Ridge
 
 from .._encoding.codes import Column
-from .._encoding.curves import nearest
 from .._encoding.features import first_codes, one_hot, scales_of
 from .._encoding.schema import Schema
+from .._encoding.smoothing import nearest
 from .scores import AMOUNT_PENALTY, Score, fit_score, linear_inputs
 from .._table.labels import Codes, Floats
 

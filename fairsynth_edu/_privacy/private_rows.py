@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from .._encoding.codes import FEW_VALUES
-from .._encoding.curves import assign_bins
+from .._encoding.smoothing import assign_bins
 from .curator import View
 from .pairs import Measured
 from .survey import Marginal
