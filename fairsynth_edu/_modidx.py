@@ -1385,6 +1385,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                       'fairsynth_edu/_encoding/smoothing.py'),
                                                    'fairsynth_edu._encoding.smoothing.fenced': ( 'source/encoding/smoothing.html#fenced',
                                                                                                  'fairsynth_edu/_encoding/smoothing.py'),
+                                                   'fairsynth_edu._encoding.smoothing.find_runs': ( 'source/encoding/smoothing.html#find_runs',
+                                                                                                    'fairsynth_edu/_encoding/smoothing.py'),
                                                    'fairsynth_edu._encoding.smoothing.fit_curve': ( 'source/encoding/smoothing.html#fit_curve',
                                                                                                     'fairsynth_edu/_encoding/smoothing.py'),
                                                    'fairsynth_edu._encoding.smoothing.habits_of': ( 'source/encoding/smoothing.html#habits_of',

@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['MOST_BLOCKS', 'ROUNDS', 'CROWD', 'DETAIL', 'LEAST_HEAP', 'SHORT_RUN', 'LEAST_BLOCKS', 'HEAP', 'FAR_APART',
            'BY_CHANCE', 'END_KNOTS', 'ROUND_STEPS', 'fenced', 'block_means', 'nearest', 'assign_bins', 'stands_out',
-           'lies_apart', 'needed_knots', 'like_the_run', 'knots_of', 'is_whole', 'habits_of', 'fit_curve']
+           'lies_apart', 'needed_knots', 'like_the_run', 'knots_of', 'is_whole', 'habits_of', 'find_runs', 'fit_curve']
 
 # %% ../../nbs/source/encoding/01_smoothing.ipynb #4ce7a558
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from fairsynth_edu._encoding.curves import (
     step_size,
     usual_precision,
 )
-from .._table.amounts import Precision, find_precision
+from .._table.amounts import Precision
 from .._table.labels import Codes, Flags, Floats
 
 # %% ../../nbs/source/encoding/01_smoothing.ipynb #178fe4de
@@ -181,6 +181,18 @@ def habits_of(numbers: Floats, precision: Precision | None, least: int) -> list[
     return [(float(ladder[k]), float(shares[k])) for k in np.flatnonzero(is_clear) if k]
 
 # %% ../../nbs/source/encoding/01_smoothing.ipynb #b882bc76
+def find_runs(
+    values: Floats, counts: Codes, bands: Codes, common: Flags, least: int, detail: int
+) -> tuple[Codes, Flags]:
+    """Each value's run, and whether that run is kept. A `common` value is a run by itself."""
+    runs = np.r_[0, (common[1:] | common[:-1] | (np.diff(bands) > 0)).cumsum()]
+    # Whether a short run is there at all tells of its rows. Between two heaps, they can join those.
+    between = (common.cumsum() > 0) & (common[::-1].cumsum()[::-1] > 0) & ~common
+    short = np.clip(SHORT_RUN * counts.sum(), least, detail)
+    enough = np.where(between & (np.ptp(bands) == 0), short, least)
+    return runs, np.bincount(runs, counts)[runs] >= enough
+
+
 def fit_curve(
     numbers: Floats, *, least: int, n_bins: int, cuts: Sequence[float] = (), exact: bool = False
 ) -> tuple[Curve, Codes]:
@@ -189,28 +201,26 @@ def fit_curve(
     With `exact`, only common values come out, which is right for codes.
     """
     values, counts = np.unique(numbers, return_counts=True)
-    precision = usual_precision(values, counts, least)
-    pulled = fenced(numbers, least)
-    common, bands = counts >= least, np.searchsorted(cuts, values)
-    step = 0 if exact else step_size(precision)
-    detail = least
+    precision, pulled = usual_precision(values, counts, least), fenced(numbers, least)
+    step, bands = 0 if exact else step_size(precision), np.searchsorted(cuts, values)
+
+    # Choose the values that keep their own counts. The others make runs between them.
+    common, detail = counts >= least, least
     if not exact and len(values) > n_bins:  # too many values for each to have a bin
         detail = max(least, min(DETAIL * (least - 1), len(numbers) // n_bins))
         enough = np.where(lies_apart(values), 2 * least, LEAST_HEAP * detail)
         common &= (counts >= enough) & stands_out(values, counts, step)
     elif not exact:  # a small heap would swell with its rare neighbours, so it joins their run
         common &= (counts >= 2 * least) | (np.r_[True, common[:-1]] & np.r_[common[1:], True])
-    runs = np.r_[0, (common[1:] | common[:-1] | (np.diff(bands) > 0)).cumsum()]
-    # Whether a short run is there at all tells of its rows. Between two heaps, they can join those.
-    between = (common.cumsum() > 0) & (common[::-1].cumsum()[::-1] > 0) & ~common & (not cuts)
-    enough = np.where(between, np.clip(SHORT_RUN * len(numbers), least, detail), least)
-    kept = common if exact else np.bincount(runs, counts)[runs] >= enough
+    runs, kept = find_runs(values, counts, bands, common, least, detail)
+    kept = common if exact else kept
     if not kept.any():  # the cuts leave no band with enough rows
         return fit_curve(numbers, least=least, n_bins=n_bins)
     values, runs, bands = values[kept], runs[kept], bands[kept]
     position = nearest(numbers, values)
     counts = np.bincount(position)
 
+    # Give each run its knots, and cut the whole into bins.
     ordered = np.repeat(
         np.where(common[kept], values, values.clip(pulled.min(), pulled.max())), counts
     )
