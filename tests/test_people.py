@@ -94,7 +94,7 @@ def test_a_table_of_many_small_labels_keeps_fewer_of_them():
         fit(table.join(answers[n]), max_epochs=1).sample(20_000) for n in ("q0", list(answers))
     ]
     alone, among_many = (held[held.index.isin(copy["q0"])].min() for copy in copies)
-    assert alone == 5 and among_many >= 9
+    assert alone == 5 and among_many == 10
 
 
 def test_a_tiny_table_is_told_that_its_counts_leak():
@@ -110,3 +110,10 @@ def test_a_few_blanks_hide_no_person_and_a_school_is_none(payroll):
     school = rng.integers(0, 60, 2000)
     pupils = pd.DataFrame({"rural": school % 3 == 0, "school": [f"school {s}" for s in school]})
     assert find_person(pupils, pupils[["rural"]], ["school"]) is None
+
+
+def test_a_small_questionnaire_keeps_its_answers():
+    rng, table = np.random.default_rng(0), make_biased_table(60, random_state=0)
+    answers = {f"q{i}": rng.permutation(np.repeat(list("abcd"), [7, 13, 20, 20])) for i in range(8)}
+    copy = fit(table.assign(**answers), max_epochs=1).sample(2000)
+    assert all(set(copy[name]) == set("abcd") for name in answers)
