@@ -4,9 +4,10 @@
 
 # %% auto #0
 __all__ = ['MOST_ROWS', 'VALIDATION_SHARE', 'MOST_VALIDATION_ROWS', 'Report', 'COLUMN_ROWS', 'MOST_INPUTS', 'ROWS_FOR_AN_INPUT',
-           'LEAST_FOR_A_SLOPE', 'COLUMN_RIDGE', 'SHORT_TABLE', 'FULL_CAUTION', 'TARGET_ROWS', 'MOST_TARGET_LABELS',
-           'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE', 'SEEDS', 'TrainingRows', 'by_weight',
-           'fit_vae', 'inputs_of', 'calibrate_columns', 'calibrate_target', 'fit_generator']
+           'LEAST_FOR_A_SLOPE', 'GROUP_SCALE', 'SLOPE_SCALE', 'COLUMN_RIDGE', 'SHORT_TABLE', 'FULL_CAUTION',
+           'TARGET_ROWS', 'MOST_TARGET_LABELS', 'MOST_TARGET_INPUTS', 'ROWS_FOR_A_TARGET_INPUT', 'TARGET_RIDGE',
+           'SEEDS', 'TrainingRows', 'by_weight', 'fit_vae', 'inputs_of', 'calibrate_columns', 'calibrate_target',
+           'fit_generator']
 
 # %% ../../nbs/source/model/02_fitting.ipynb #4b74c102
 from collections.abc import Callable
@@ -103,6 +104,8 @@ def fit_vae(
 COLUMN_ROWS = 8000  # generated for this
 MOST_INPUTS, ROWS_FOR_AN_INPUT = 200, 20  # more inputs would fit a small table's noise
 LEAST_FOR_A_SLOPE = 10  # rows of the group that have the feature
+GROUP_SCALE = 4  # a larger input is shrunk less, and the groups' differences must not be
+SLOPE_SCALE = 0.4  # a smaller one is shrunk more, or a small group's outcome would seem too sure
 COLUMN_RIDGE = 5.0  # in rows: a pair of labels that few rows hold is hardly corrected
 SHORT_TABLE = 2000  # below this the ridge grows, since each person is a larger part of each count
 FULL_CAUTION = 3000  # people; with more, chance counts for less and less
@@ -114,8 +117,9 @@ def inputs_of(
     """A slope on each of these columns' features, and up to `most` for single groups."""
     others = {i: own for i, own in features.items() if i > schema.groups.shape[1]}
     least = max(rarity.enough_rows(), LEAST_FOR_A_SLOPE)
-    common = [Input(i, own) for i, own in features.items()]
-    return common + group_slopes(others, real.codes, most, least)
+    common = [Input(i, own * (GROUP_SCALE if i == 0 else 1)) for i, own in features.items()]
+    slopes = group_slopes(others, real.codes, most, least)
+    return common + [replace(each, features=SLOPE_SCALE * each.features) for each in slopes]
 
 
 def calibrate_columns(
@@ -139,10 +143,10 @@ def calibrate_columns(
         sources = most_related(features[:j], sample.codes.T, features[j], sample.codes[j], most)
         related = {i: features[i] for i in sources}
         inputs = inputs_of(related, schema, sample, most // 2, real.rarity)
-        so_far, own = Sample(codes.numpy(), weights), 0 if columns[j].is_amount else caution
-        correction = calibrate(
-            inputs, response, sample, so_far, logits.numpy(), ridge=ridge, caution=own
-        )
+        for each in () if columns[j].is_amount else inputs:
+            each.caution = caution * (each.column > schema.groups.shape[1])
+        so_far = Sample(codes.numpy(), weights)
+        correction = calibrate(inputs, response, sample, so_far, logits.numpy(), ridge=ridge)
         generator.corrections[j] = correction
         correction.add_to(logits, codes)
         return draw(logits, rng)

@@ -141,7 +141,6 @@ def calibrate(
     logits: Floats,
     *,
     ridge: float,
-    caution: float = 0.0,
     real_shares: bool = False,
 ) -> Correction:
     """The correction of the `response` column, which has `logits` (codes, rows) in the new rows.
@@ -159,7 +158,8 @@ def calibrate(
     covariance, shares = wanted_figures(Design(inputs, real), truth, features, design)
     shares, one = overall if real_shares else shares, np.ones_like(design.x[:1])
     ends = np.cumsum([part.features.shape[1] for part in inputs])
-    if caution:
+    caution = np.repeat([part.caution for part in inputs], np.diff(ends, prepend=0))[:, None]
+    if caution.any():
         now = multi_dot([design.x, (probabilities * new.weights).T, features.astype(np.float32)])
         variances = np.diag(design.covariance), np.diag(features.T @ curvature @ features)
         misses = beyond_chance(covariance - now, caution * np.outer(*variances) / n, ends)

@@ -29,6 +29,7 @@ class Input:
     column: int
     features: Floats  # (its codes, features)
     group: int | None = None  # if set, these inputs are zero outside that group
+    caution: float = 0.0  # 1 leaves alone a miss that chance would give, and 0 corrects all of it
 
 # %% ../../nbs/source/vae/04_regression.ipynb #4cae1c09
 def group_slopes(features: Mapping[int, Floats], real: Codes, most: int, least: int) -> list[Input]:
