@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from fairsynth_edu import FairVAE
+from fairsynth_edu._encoding.masks import masks_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -200,3 +201,12 @@ def test_only_the_admitted_enrol_and_as_often_in_each_group():
     copy = fit(table).sample(20_000)
     rates = copy[copy["hired"]].groupby("sex")["enrolled"].mean()
     assert not (copy["enrolled"] & ~copy["hired"]).any() and np.ptp(rates) < 0.1
+
+
+def test_where_two_masks_conflict_the_better_evidence_wins():
+    rng = np.random.default_rng(0)
+    level, job = rng.integers(0, 4, (2, 4000))
+    job[(level == 0) & (job == 0)] = 1
+    masks = masks_of(2, range(2), np.array([job, level, level]), [4, 4, 4], rows_each=1)
+    both = masks[0][0] + masks[1][0]  # a row that has job 0 at level 0 all the same
+    assert both.max() < 0 and (both[1:] < both[0]).all()

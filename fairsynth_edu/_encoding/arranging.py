@@ -126,9 +126,9 @@ def encode_groups(sensitive: list[Encoded], bins: Bins, rarity: Rarity) -> tuple
     return (column, group, np.full(len(group), np.nan)), groups[common]
 
 # %% ../../nbs/source/encoding/13_arranging.ipynb #33d0058e
-OTHER_GROUP = 10 * NEVER  # this mask wins wherever masks conflict
+OTHER_GROUP = 40 * NEVER  # this mask wins wherever masks conflict
 MANY_ROWS = 0.25  # an amount that limits the outcome in fewer rows is a strong cause, and no rule
-AFTER_THE_TARGET = 10  # times `NEVER`
+AFTER_THE_TARGET = 40  # so many times as strong, which outweighs all the other masks together
 
 
 def masks_of_part(schema: Schema, part: range, rows: EncodedRows, rows_each: float) -> Masks:

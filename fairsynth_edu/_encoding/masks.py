@@ -54,7 +54,10 @@ def masks_of(
         expected = np.outer(seen.sum(axis=1), seen.sum(axis=0)) / seen.sum()
         if (banned := ruled_out(seen, expected)).any():
             found.append((-expected[banned].sum(), i, banned))
-    return {i: np.where(banned, NEVER, 0.0) for _, i, banned in sorted(found)[:MOST_MASKS]}
+    ranked = enumerate(sorted(found)[:MOST_MASKS])  # in a conflict, the better evidence wins
+    return {
+        i: np.where(banned, NEVER * (MOST_MASKS - rank), 0.0) for rank, (_, i, banned) in ranked
+    }
 
 # %% ../../nbs/source/encoding/07_masks.ipynb #691b6d9d
 def aligned(amount: Encoded, bands: Codes, least: int) -> Encoded:

@@ -102,12 +102,12 @@ def fit_vae(
 
 # %% ../../nbs/source/model/02_fitting.ipynb #ad649ab0
 COLUMN_ROWS = 8000  # generated for this
-MOST_INPUTS, ROWS_FOR_AN_INPUT = 200, 20  # more inputs would fit a small table's noise
+MOST_INPUTS, ROWS_FOR_AN_INPUT = 200, 40  # more inputs would fit a small table's noise
 LEAST_FOR_A_SLOPE = 10  # rows of the group that have the feature
 GROUP_SCALE = 4  # a larger input is shrunk less, and the groups' differences must not be
 SLOPE_SCALE = 0.4  # a smaller one is shrunk more, or a small group's outcome would seem too sure
 COLUMN_RIDGE = 5.0  # in rows: a pair of labels that few rows hold is hardly corrected
-SHORT_TABLE = 2000  # below this the ridge grows, since each person is a larger part of each count
+SHORT_TABLE = 3000  # below this the ridge grows, since each person is a larger part of each count
 FULL_CAUTION = 3000  # people; with more, chance counts for less and less
 
 

@@ -65,7 +65,7 @@ EPOCH_ROWS = 65_536  # an epoch of a larger table is this many rows, drawn afres
 LEARNING_RATE = 0.012  # high, since the average smooths the noise away; twice this is unstable
 QUIET_BATCH = 512  # a smaller batch is noisier, and gets a lower rate
 BETAS, WEIGHT_DECAY = (0.8, 0.99), 0.1  # short memories suit a run of a few hundred steps
-TINY_TABLE = 300  # with so few rows, the lead on the training rows counts in full
+TINY_TABLE = 700  # with so few rows, the lead on the training rows counts in full
 CHECKED_ROWS = 500  # of the training rows, to measure that lead
 LEAST_GAIN = 0.003  # in nats for each cell: an epoch that gains less counts as no gain
 
