@@ -149,7 +149,7 @@ def masks_of_target(schema: Schema, rows: EncodedRows, rows_each: float) -> dict
     masks = masks_of(j, schema.visible, codes, sizes, rows_each)
 
     def is_prerequisite(i: int) -> bool:
-        limited = (masks[i] < 0).any(axis=1)[codes[i]].mean()
+        limited = np.take((masks[i] < 0).any(axis=1), codes[i]).mean()
         return not schema.columns[i].is_amount or limited >= MANY_ROWS
 
     return {i: mask[:, classes] for i, mask in masks.items() if is_prerequisite(i)}
