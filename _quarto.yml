@@ -75,8 +75,15 @@ website:
         - { section: "Fairness (`_fairness`)", contents: source/fairness/*.qmd }
         - { section: "Privacy (`_privacy`)", contents: source/privacy/*.qmd }
         - { section: "Model (`_model`)", contents: source/model/*.qmd }
-        - { section: "Audit (`_audit`)", contents: source/audit/*.qmd }
+        - section: "Audit (`_audit`)"
+          contents:
+            - { section: Study, contents: source/audit/study/*.qmd }
+            - { section: Fairness, contents: source/audit/fairness/*.qmd }
+            - { section: Quality, contents: source/audit/quality/*.qmd }
+            - { section: Disclosure, contents: source/audit/disclosure/*.qmd }
+            - { section: Findings, contents: source/audit/findings/*.qmd }
         - { section: "Report (`_report`)", contents: source/report/*.qmd }
+        - { section: "Trade-off (`_tradeoff`)", contents: source/tradeoff/*.qmd }
         - { section: "Widgets (`_widgets`)", contents: source/widgets/*.qmd }
         - { section: "Course (`_course`)", contents: source/course/*.qmd }
         - { section: "Commands (`_cli`)", contents: source/cli/*.qmd }

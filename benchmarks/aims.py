@@ -10,12 +10,12 @@ from typing import Any
 import pandas as pd
 
 from fairsynth_edu import FairVAE, load_dataset, read_table
-from fairsynth_edu._audit.classifiers import MODELS
-from fairsynth_edu._audit.downstream import predict
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.study import ORIGINAL
-from fairsynth_edu._widgets.comparison import Comparison, aim_of
-from fairsynth_edu._widgets.tradeoff import mitigation_lines, model_figures
+from fairsynth_edu._audit.fairness.downstream import predict
+from fairsynth_edu._audit.study.checked import ORIGINAL
+from fairsynth_edu._audit.study.classifiers import MODELS
+from fairsynth_edu._audit.study.inputs import prepare
+from fairsynth_edu._tradeoff.comparison import Comparison, aim_of
+from fairsynth_edu._tradeoff.sweep import mitigation_lines, model_figures
 
 Settings = dict[str, Any]
 Case = tuple[str, pd.DataFrame, pd.DataFrame, Settings, list[Settings]]
@@ -50,16 +50,16 @@ def measure(case: Case, seed: int, rivals: bool) -> Iterator[Settings]:
         aimed.retune(fairness_weight=0.9)
         seconds = {"first_s": middle - start, "again_s": time.process_time() - middle}
         copies = {"aimed": aimed.sample(len(train)), "default": model.sample(len(train))}
-        study, (criterion, inputs) = prepare(train, copies, holdout=holdout, **roles), aim_of(aimed)
-        line = {"case": name, "aim": f"{criterion}, {inputs}"}
+        study, aim = prepare(train, copies, holdout=holdout, **roles), aim_of(aimed)
+        line = {"case": name, "aim": f"{aim.criterion}, {aim.inputs}"}
         for table, rows in study.tables.items():
             about = {"method": table, "table_ratio": Comparison(study, rows).ratio["value"]}
             about |= seconds if table == "aimed" else {}
             for learner, estimator in MODELS.items() if rivals or table != ORIGINAL else ():
-                figures = model_figures(study, predict(study, table, estimator, inputs))
+                figures = model_figures(study, predict(study, table, estimator, aim.inputs))
                 yield line | about | figures | {"model": learner}
-        if rivals and study.holdout:
-            for rival in mitigation_lines(study, study.holdout, criterion, inputs):
+        if rivals:
+            for rival in mitigation_lines(study, aim):
                 yield line | rival | {"model": "logistic"}
 
 

@@ -18,14 +18,13 @@ from scipy.special import ndtr, ndtri
 from sklearn.linear_model import LogisticRegression
 
 from fairsynth_edu import audit, load_dataset, make_biased_table, read_table
-from fairsynth_edu._audit.adjusted import regress
-from fairsynth_edu._audit.averages import mean_interval
-from fairsynth_edu._audit.changes import adjusted_gap_changed
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.intervals import Rates, auc_interval, count_rates, gap_intervals
-from fairsynth_edu._audit.measures import Measures
-from fairsynth_edu._audit.subgroups import find_subgroups
-from fairsynth_edu._audit.verdicts import judge
+from fairsynth_edu._audit.fairness.adjusted import regress
+from fairsynth_edu._audit.fairness.averages import mean_interval
+from fairsynth_edu._audit.fairness.subgroups import find_subgroups
+from fairsynth_edu._audit.fairness.verdicts import judge
+from fairsynth_edu._audit.findings.shifts import adjusted_gap_changed
+from fairsynth_edu._audit.study.inputs import prepare
+from fairsynth_edu._audit.study.intervals import Rates, auc_interval, count_rates, gap_intervals
 
 GROUPS = {
     "Adult's two sexes": ([10771, 21790], [0.109, 0.306]),
@@ -147,7 +146,7 @@ def stories_changed(
             name: replace(study.original.take(at), name=name)
             for name, at in zip(("original", "fresh"), drawn, strict=True)
         }
-        fired.append(bool(adjusted_gap_changed(Measures(replace(study, tables=tables)), "fresh")))
+        fired.append(any(adjusted_gap_changed(replace(study, tables=tables), "fresh")))
     return float(np.mean(fired))
 
 
@@ -229,7 +228,7 @@ def measure(part: str, houston: list[str]) -> None:
             print(f"adjusted_gap_changed on fresh rows of {name}: {share:.1%}")
         for copy in houston[1:]:
             study = prepare(read_table(houston[0]), read_table(copy), **HOUSTON)
-            print(f"{copy}: {adjusted_gap_changed(Measures(study), 'synthetic')}")
+            print(f"{copy}: {[*adjusted_gap_changed(study, 'synthetic')]}")
     elif part == "subgroups":
         print(f"Subgroups in 1,000 tables with none: {subgroups_found(0.4, 1000, rng)['any']:.1%}")
         planted = subgroups_found(0.2, 200, rng)["planted"]

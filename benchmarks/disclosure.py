@@ -15,9 +15,14 @@ import numpy as np
 import pandas as pd
 
 from fairsynth_edu import FairVAE, load_dataset, make_biased_table
-from fairsynth_edu._audit.exposure import CHECKS
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.measures import Measures
+from fairsynth_edu._audit.disclosure.leaks import (
+    measure_privacy,
+    measure_privacy_groups,
+    measure_risky_rows,
+)
+from fairsynth_edu._audit.findings.exposure import SIGNS_OF_A_LEAK
+from fairsynth_edu._audit.study.checked import Study
+from fairsynth_edu._audit.study.inputs import prepare
 
 ADULT: dict[str, Any] = {"target": "income", "sensitive": ["sex", "race"], "pos_label": ">50K"}
 HIRING = {"target": "hired", "sensitive": ["sex", "race"]}
@@ -93,8 +98,8 @@ def draw(kind: str, rows: int, unseen: int, rng: np.random.Generator) -> list[An
     return [pool[:rows], pool[rows : 2 * rows], pool[2 * rows :] if unseen else None]
 
 
-def raised(measures: Measures, table: str) -> dict[str, bool]:
-    found = {check.__name__: bool(list(check(measures, table))) for check in CHECKS}
+def raised(study: Study, table: str) -> dict[str, bool]:
+    found = {check.__name__: bool(list(check(study, table))) for check in SIGNS_OF_A_LEAK}
     return {"any": any(found.values())} | found
 
 
@@ -104,13 +109,13 @@ def alarms(trials: int = 20) -> pd.DataFrame:
     for kind, (_, roles) in TABLES.items():
         for rows, unseen in [(100, 100), (300, 60), (1000, 1000), (1000, 0), (3000, 300)] * trials:
             original, fresh, holdout = draw(kind, rows, unseen, rng)
-            measures = Measures(prepare(original, fresh, holdout=holdout, **roles))
-            line: dict[str, object] = {"table": kind, **raised(measures, "synthetic")}
-            figures = measures.privacy.set_index("metric")
+            study = prepare(original, fresh, holdout=holdout, **roles)
+            line: dict[str, object] = {"table": kind, **raised(study, "synthetic")}
+            figures = measure_privacy(study).set_index("metric")
             truths = {"membership_auc": 0.5, "inference_advantage": 0} if unseen else {}
             for metric, truth in truths.items():
                 line[metric] = figures["low"][metric] <= truth <= figures["high"][metric]
-            lines.append(line | {"risky_rows": len(measures.risky_rows) / rows})
+            lines.append(line | {"risky_rows": len(measure_risky_rows(study)) / rows})
     each = pd.DataFrame(lines).set_index("table").astype(float)
     return pd.concat([each, each.rename(lambda _: "all")]).groupby("table", sort=False).mean()
 
@@ -127,12 +132,12 @@ def leaks(trials: int = 10) -> pd.DataFrame:
                 for name, leak in LEAKS.items()
                 if kind != "survey" or "noise" not in name
             }
-            measures = Measures(prepare(original, copies, holdout=holdout, **roles))
+            study = prepare(original, copies, holdout=holdout, **roles)
             for name in copies:
-                risky = measures.risky_rows.query("table == @name")["position"]
+                risky = measure_risky_rows(study).query("table == @name")["position"]
                 case = {"table": kind, "leak": name, "rows": f"{rows}+{unseen}"}
                 listed = {"recall": (risky < n).sum() / n, "precision": (risky < n).mean()}
-                lines.append(case | raised(measures, name) | listed)
+                lines.append(case | raised(study, name) | listed)
     return pd.DataFrame(lines).groupby(["table", "leak", "rows"], sort=False).mean()
 
 
@@ -143,8 +148,8 @@ def holdouts(trials: int = 5) -> pd.DataFrame:
         for rows, unseen in [(300, 300), (2000, 200)] * trials:
             original, _, holdout = draw(kind, rows, unseen, rng)
             copies = {name: leak(holdout, rng) for name, leak in LEAKS.items()}
-            measures = Measures(prepare(original, copies, holdout=holdout, **roles))
-            called = {name: raised(measures, name)["holdout_overlap"] for name in copies}
+            study = prepare(original, copies, holdout=holdout, **roles)
+            called = {name: raised(study, name)["holdout_overlap"] for name in copies}
             lines.append({"table": kind, **called})
     return pd.DataFrame(lines).groupby("table", sort=False).mean()
 
@@ -165,11 +170,13 @@ def members(trials: int = 5) -> pd.DataFrame:
                 "column by column, ten times the rows": pd.DataFrame(columns),
                 "FairVAE of other people, ten times the rows": other.sample(10 * rows),
             }
-            measures = Measures(prepare(original, copies, holdout=holdout, **ADULT))
-            aucs = measures.privacy.query("metric == 'membership_auc'").set_index("table")["value"]
-            lines += [
-                {"rows": rows, "copy": t, "auc": aucs[t]} | raised(measures, t) for t in copies
-            ]
+            study = prepare(original, copies, holdout=holdout, **ADULT)
+            aucs = (
+                measure_privacy(study)
+                .query("metric == 'membership_auc'")
+                .set_index("table")["value"]
+            )
+            lines += [{"rows": rows, "copy": t, "auc": aucs[t]} | raised(study, t) for t in copies]
     figures = {"auc": ["median", "min", "max"], "members_exposed": "sum", "rows_copied": "sum"}
     return pd.DataFrame(lines).groupby(["rows", "copy"], sort=False).agg(figures)
 
@@ -191,15 +198,15 @@ def speed() -> pd.DataFrame:
         tables = [train, copy, test]
         if n > len(train):
             tables = [stretched(train, n), stretched(copy, n), stretched(test, n // 4)]
-        measures = Measures(prepare(*tables[:2], holdout=tables[2], **ADULT))
+        study = prepare(*tables[:2], holdout=tables[2], **ADULT)
         before, start = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss, time.process_time()
-        found = raised(measures, "synthetic")
-        _ = measures.privacy, measures.privacy_groups, measures.risky_rows
+        found = raised(study, "synthetic")
+        _ = measure_privacy(study), measure_privacy_groups(study), measure_risky_rows(study)
         seconds, peak = (
             time.process_time() - start,
             resource.getrusage(resource.RUSAGE_SELF).ru_maxrss,
         )
-        auc = measures.privacy.set_index("metric")["value"]["membership_auc"]
+        auc = measure_privacy(study).set_index("metric")["value"]["membership_auc"]
         memory = {"GB before": before / 2**20, "GB after": peak / 2**20}
         lines.append({"rows": n, "seconds": seconds, **memory, "auc": auc, "any": found["any"]})
     return pd.DataFrame(lines)

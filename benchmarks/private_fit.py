@@ -19,8 +19,9 @@ from scipy.stats import binomtest
 
 from benchmarks.scoring import score
 from fairsynth_edu import FairVAE, load_dataset, make_biased_table
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.measures import Measures
+from fairsynth_edu._audit.disclosure.leaks import measure_privacy
+from fairsynth_edu._audit.fairness.downstream import measure_summary
+from fairsynth_edu._audit.study.inputs import prepare
 from fairsynth_edu._privacy.curator import Curator, RealRows
 from fairsynth_edu._privacy.release import Release, release_of
 
@@ -68,7 +69,7 @@ def quality(name: str, epsilon: float | None, declared: bool, runs: int) -> Iter
         rows = max(len(train), 10_000)
         plain = score(train, test, model.retune(fairness_weight=0).sample(rows), **roles)
         line |= {key: plain[key] for key in ("bivariate", "logistic_auc", "detection_auc")}
-        ratios = Measures(prepare(model.sample(rows), **roles)).summary.set_index("metric")["value"]
+        ratios = measure_summary(prepare(model.sample(rows), **roles)).set_index("metric")["value"]
         line["ratio_at_0"] = plain["table_ratio"]
         yield line | {"ratio_at_1": ratios["demographic_parity_ratio"]}
 
@@ -124,7 +125,7 @@ def members(runs: int = 5) -> pd.DataFrame:
             except ValueError:  # too few rows, by the noisy counts
                 continue
             study = prepare(both[:rows], model.sample(10 * rows), holdout=both[rows:], **roles)
-            auc = Measures(study).privacy.set_index("metric").loc["membership_auc"]
+            auc = measure_privacy(study).set_index("metric").loc["membership_auc"]
             line |= {"auc": auc["value"], "covers": auc["low"] <= 0.5 <= auc["high"]}
     figures = {"auc": ["count", "median", "min", "max"], "covers": "sum"}
     return pd.DataFrame(lines).groupby(["rows", "fit"], sort=False).agg(figures)

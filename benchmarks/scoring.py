@@ -7,13 +7,13 @@ import pandas as pd
 from sklearn.linear_model import Ridge
 from sklearn.metrics import pairwise_distances_argmin_min, r2_score
 
-from fairsynth_edu._audit.classifiers import MODELS, as_matrix, encoder_for
-from fairsynth_edu._audit.copies import MOST_PROBES, MOST_RECORDS
-from fairsynth_edu._audit.downstream import predict, quality
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.measures import Measures
-from fairsynth_edu._audit.study import Rows, Study
-from fairsynth_edu._widgets.comparison import Comparison
+from fairsynth_edu._audit.disclosure.copies import MOST_PROBES, MOST_RECORDS
+from fairsynth_edu._audit.fairness.downstream import predict, quality
+from fairsynth_edu._audit.quality.fidelity import measure_fidelity
+from fairsynth_edu._audit.study.checked import Rows, Study
+from fairsynth_edu._audit.study.classifiers import MODELS, as_matrix, encoder_for
+from fairsynth_edu._audit.study.inputs import prepare
+from fairsynth_edu._tradeoff.comparison import Comparison
 
 
 def closer_to_train(study: Study) -> float:
@@ -39,7 +39,7 @@ def score(
 ) -> dict[str, float]:
     """Parity, fidelity, privacy and two downstream models. `roles` are `audit`'s keywords."""
     study = prepare(train, synthetic, holdout=holdout, **roles)
-    fidelity = Measures(study).fidelity.set_index("metric")["value"]
+    fidelity = measure_fidelity(study).set_index("metric")["value"]
     figures = {
         "table_ratio": Comparison(study, study.tables["synthetic"]).ratio["value"],
         "positive_rate": np.nanmean(study.tables["synthetic"].outcome),

@@ -27,9 +27,9 @@ _HOMES = {
     "audit_decisions": "_report.report",
     "load_dataset": "_files.datasets",
     "make_biased_table": "_files.datasets",
-    "plot_tradeoff": "_widgets.tradeoff",
+    "plot_tradeoff": "_tradeoff.frontier",
     "read_table": "_files.reading",
-    "tradeoff": "_widgets.tradeoff",
+    "tradeoff": "_tradeoff.sweep",
 }
 
 if _TYPE_CHECKING:
@@ -37,7 +37,8 @@ if _TYPE_CHECKING:
     from ._files.reading import read_table
     from ._model.estimator import FairVAE
     from ._report.report import AuditReport, audit, audit_decisions
-    from ._widgets.tradeoff import plot_tradeoff, tradeoff
+    from ._tradeoff.frontier import plot_tradeoff
+    from ._tradeoff.sweep import tradeoff
 else:
 
     def __getattr__(name: str) -> object:

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 
 from fairsynth_edu import FairVAE, add_proxy, audit, load_dataset, tradeoff
-from fairsynth_edu._audit.classifiers import MODELS
-from fairsynth_edu._audit.downstream import WITH, WITHOUT, predict
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.study import Rows
-from fairsynth_edu._audit.thresholds import measure_scores
-from fairsynth_edu._widgets.tradeoff import model_figures
+from fairsynth_edu._audit.fairness.downstream import predict
+from fairsynth_edu._audit.fairness.thresholds import score_bands
+from fairsynth_edu._audit.study.checked import Rows
+from fairsynth_edu._audit.study.classifiers import MODELS
+from fairsynth_edu._audit.study.inputs import prepare
+from fairsynth_edu._audit.study.options import WITH, WITHOUT
+from fairsynth_edu._tradeoff.sweep import model_figures
 
 KEYS = ["measure", "table", "item", "detail"]
 Line = tuple[str, str, str, str, float]  # the keys, then the value
@@ -107,7 +108,7 @@ def downstream(tables: Tables, holdout: pd.DataFrame, seed: int) -> Iterator[Lin
                 limit = best_by_thresholds(real, figures["model_ratio"])
                 yield "limit", name, label, "accuracy", limit
             if inputs == WITH:
-                bands = measure_scores({(name, model, inputs): decided})
+                bands = score_bands({(name, model, inputs): decided})
                 for group, low, share in bands[["group", "score_low", "share"]].to_numpy():
                     yield "scores", name, f"{model} {group}", f"{low:.2f}", share
 

@@ -8,7 +8,7 @@ import pytest
 
 import fairsynth_edu
 from fairsynth_edu import audit, make_biased_table
-from fairsynth_edu._audit.downstream import WITHOUT
+from fairsynth_edu._audit.study.options import WITHOUT
 from fairsynth_edu._cli.main import main
 
 COLUMNS = ["sex", "experience", "test_score", "hired"]
@@ -66,11 +66,11 @@ def test_a_spreadsheets_file_with_bins_and_a_threshold():
     assert rates == pytest.approx(expected.tolist())
 
 
-def test_decisions(capsys):
-    saved = record(f"real.csv {HIRING} --score test_score --min-group-size 0.02")
+def test_decisions():
+    saved = record(f"real.csv {HIRING} --score test_score --min-group-size 0.02 --html out.html")
     assert saved["method"]["settings"]["min_group_size"] == 6
     assert "true_positive_rate" in saved["parity"][0]
-    assert "Local Law 144" in " ".join(capsys.readouterr().out.split())
+    assert "Local Law 144" in Path("out.html").read_text(encoding="utf-8")
 
 
 def test_a_rule_a_pay_gap_and_metrics_are_the_librarys():

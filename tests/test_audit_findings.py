@@ -11,9 +11,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from fairsynth_edu import audit, audit_decisions, load_dataset, make_biased_table
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.subgroups import find_subgroups
-from fairsynth_edu._audit.wording import beside_chance, clear_gap
+from fairsynth_edu._audit.fairness.subgroups import find_subgroups
+from fairsynth_edu._audit.findings.wording import clear_gap
+from fairsynth_edu._audit.study.inputs import prepare
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 LOGISTIC = {"estimator": {"logistic": LogisticRegression(max_iter=1000)}}
@@ -94,20 +94,16 @@ def test_tables_that_look_fair(adult, table, inputs, ratio, accuracy, expected):
     assert table == "original" or own > 0.93
 
 
-def test_the_price_of_parity_is_told_for_both_kinds_of_model(adult):
+def test_an_error_gap_is_told_beside_the_same_model_on_the_original(adult):
     message = said(adult, "error_gap", "redrawn")
-    models = adult.downstream.set_index(["inputs", "metric", "table"]).sort_index()["value"]
-    sentences = message.split("Take the logistic model ")[1:]
-    assert [sentence.split(":")[0] for sentence in sentences] == ["shown sex", "not shown sex"]
-    for inputs, sentence in zip(("with", "without"), sentences, strict=True):
-        odds, right = (
-            models[f"{inputs} sensitive", name]
-            for name in ("equalized_odds_difference", "accuracy")
-        )
-        assert odds["redrawn"] > 2 * odds["original"]
-        assert f"odds gap is {odds['redrawn']:.2f}" in sentence
-        assert f"that gap was {odds['original']:.2f}" in sentence
-        assert f"accuracy from {right['original']:.1%} to {right['redrawn']:.1%}" in sentence
+    odds = adult.downstream.query("table == 'redrawn' and metric == 'equalized_odds_difference'")
+    rates = adult.downstream_groups
+    rates = rates[rates["inputs"] == odds["inputs"][odds["value"].idxmax()]].set_index(
+        ["table", "group"]
+    )
+    before, after = (rates["true_positive_rate"][table] for table in ("original", "redrawn"))
+    assert f"finds {after['Female']:.1%} for Female and {after['Male']:.1%} for Male." in message
+    assert f"that was {before['Female']:.1%} and {before['Male']:.1%}." in message
 
 
 def test_the_intended_change_is_kept_apart_from_damage(adult):
@@ -157,7 +153,7 @@ def spoiled():
 def test_a_table_without_the_bias_errs_only_against_the_biased_outcomes():
     level = applicants(1, bias=0)
     report = audit(applicants(0), level, holdout=applicants(2), **HIRING, **LOGISTIC)
-    assert codes(report) == {"error_gap"} and "may be biased too" in said(report, "error_gap")
+    assert codes(report) == {"error_gap"} and "may be biased too" in report._repr_html_()
 
 
 def decisions(**groups):
@@ -172,16 +168,15 @@ def test_a_small_group_neither_hides_an_error_gap_nor_stands_for_it():
     report = decisions(a=(450, 50, 50, 450), b=(300, 200, 50, 450), c=(1, 1, 3, 27))
     gap = report.gaps.set_index("metric").loc["equalized_odds_difference"]
     message = said(report, "error_gap", "original")
-    assert gap["value"] < gap["chance"] and "Small groups alone could" in message
-    assert "60.0% among b and 90.0% among a" in message
+    assert gap["value"] < gap["chance"]
+    assert "90.0% for a and 60.0% for b" in message
 
 
-def test_equal_true_positive_rates_are_credited_when_false_ones_differ():
+def test_false_positive_rates_are_told_when_true_ones_are_equal():
     message = said(
         decisions(a=(400, 100, 50, 450), b=(395, 105, 200, 300)), "error_gap", "original"
     )
-    assert "wrongly picks 10.0% among a and 40.0% among b" in message
-    assert "true positive rates are only 1.0 points apart" in message
+    assert "wrongly selects 40.0% for b and 10.0% for a" in message
     assert decisions(a=(400, 100, 50, 450), b=(395, 105, 60, 440)).findings.empty
 
 
@@ -189,7 +184,9 @@ def test_a_rate_on_a_handful_of_events_is_small_and_still_sets_the_gap():
     report = decisions(a=(30, 20, 30, 920), b=(2, 48, 1, 949))
     assert report.parity[["small", "compared"]].values.tolist() == [[False, True], [True, True]]
     assert report.gaps["value"].iloc[1] == pytest.approx(3 / 60)
-    assert "5 events or fewer in group = b (1,000)" in said(report, "small_groups", "original")
+    assert "group = b has a rate that rests on 5 events or fewer" in said(
+        report, "small_groups", "original"
+    )
 
 
 def test_rows_repeated():
@@ -255,7 +252,7 @@ def test_levelling_down():
         rates = f"{rows(0, bias=0.2, base_rate=0.4)['hired'].mean():.1%} to "
         rates += f"{tables[table]['hired'].mean():.1%}"
         assert f"{verb} from {rates}" in said(report, "rate_changed", table)
-    assert "If it is a harm" in said(report, "levelling_down", "0.3")
+    assert "closed mainly from the top" in said(report, "levelling_down", "0.3")
 
 
 def test_no_finding_tells_the_outcome_of_each_of_a_few_people():
@@ -263,14 +260,14 @@ def test_no_finding_tells_the_outcome_of_each_of_a_few_people():
     rows = [(*cell, i < hired) for cell, hired in cells.items() for i in range(20)]
     table = pd.DataFrame(rows, columns=["sex", "race", "hired"])
     report = audit(table, target="hired", sensitive=["sex", "race"], min_group_size=10)
-    assert "0.0% for F & A against 90.0%" in said(report, "gerrymandering", "original")
+    assert "0.0% for F & A and 90.0%" in said(report, "gerrymandering", "original")
     (published,) = (f for f in report.to_dict()["findings"] if f["code"] == "gerrymandering")
     assert "withheld" in published["message"] and " 0.0%" not in str(report)
 
 
 def test_tiny_groups_cannot_hide_a_sure_gap_between_large_ones():
     ratio = {"value": 0.4, "chance": 0.2, "high": 0.55}
-    assert clear_gap(ratio) and "not under the chance level of 0.20" in beside_chance(ratio)
+    assert clear_gap(ratio)
 
 
 def crowd(rng, n=3000):

@@ -10,6 +10,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from sklearn.cluster import KMeans
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -18,8 +19,9 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 
 from fairsynth_edu import audit, audit_decisions, make_biased_table
-from fairsynth_edu._audit import classifiers
-from fairsynth_edu._audit.inputs import prepare, prepare_decisions
+from fairsynth_edu._audit.study import classifiers
+from fairsynth_edu._audit.study.inputs import prepare, study_decisions
+from fairsynth_edu._audit.study.options import Options
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 REAL, OTHER, UNSEEN = (make_biased_table(600, random_state=seed) for seed in range(3))
@@ -45,7 +47,10 @@ def metric(section, name):
         ({"original": WORDS, "pos_label": "Yep"}, "pos_label='Yep' never occurs in 'hired'"),
         ({"original": WORDS, "synthetic": OTHER, "pos_label": "yes"}, "holds '0', '1', but"),
         ({"synthetic": OTHER.drop(columns="club").assign(extra=1)}, "lacks club and adds extra"),
-        ({"synthetic": OTHER.drop(columns="sex")}, "also trained without it"),
+        ({"synthetic": OTHER.drop(columns="sex"), "sensitive": ["sex", "race"]}, "not just some"),
+        ({"estimator": LinearRegression()}, "predicts amounts"),
+        ({"blind": True}, "they need a holdout"),
+        ({"original": REAL.assign(staff_id=REAL.index), "adjust_for": "staff_id"}, "in every row"),
         ({"synthetic": {"original": OTHER}}, "cannot have a table named"),
         ({"synthetic": [OTHER]}, "synthetic must be a pandas DataFrame"),
         ({"synthetic": OTHER[:0]}, "synthetic is empty"),
@@ -174,7 +179,7 @@ def test_the_callers_estimator_is_used_and_left_unfitted(estimator):
 
 
 def test_an_estimator_that_cannot_classify_is_reported():
-    report = audit(REAL, holdout=UNSEEN, estimator=LinearRegression(), **HIRING)
+    report = audit(REAL, holdout=UNSEEN, estimator=KMeans(3), **HIRING)
     with pytest.warns(UserWarning, match="not a classifier"):
         assert report.downstream.empty
     assert report.skipped["reason"].str.contains("not a classifier").any()
@@ -260,7 +265,7 @@ def test_amounts_in_text_count_as_the_numbers_do(style):
     text, cut = table.assign(x=table["x"].map(write), w=table["w"].map(write)), scale / 4
     rates = audit(text, target="x", sensitive="sex", threshold=cut).parity["selection_rate"]
     assert rates.tolist() == (table["x"] >= cut).groupby(table["sex"]).mean().tolist()
-    scored = prepare_decisions(text, score="x", sensitive="sex")
+    scored = study_decisions(text, Options(score="x", sensitive="sex"))
     assert scored.original.score.tolist() == amounts.tolist()
 
     # The original and its copy each write the amounts in their own way.

@@ -7,8 +7,9 @@ from fairlearn.metrics import MetricFrame, mean_prediction
 from fairlearn.postprocessing import ThresholdOptimizer
 from fairlearn.reductions import DemographicParity, ExponentiatedGradient, GridSearch
 from sklearn import metrics
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
@@ -167,6 +168,6 @@ def test_fairlearns_mitigators_narrow_the_gap(split, mitigator):
 
 
 def test_a_model_that_fails_is_named_and_the_others_are_kept(split):
-    report = trained(split, {"good": LogisticRegression(), "bad": LinearRegression()})
+    report = trained(split, {"good": LogisticRegression(), "bad": KMeans(3)})
     with pytest.warns(UserWarning, match="The bad model failed .* not a classifier"):
         assert set(report.downstream["model"]) == {"good"}

@@ -10,9 +10,9 @@ from scipy.stats import binomtest, ks_2samp
 from sklearn.metrics import accuracy_score, f1_score, roc_auc_score
 
 from fairsynth_edu import audit, audit_decisions, load_dataset, make_biased_table
-from fairsynth_edu._audit import parity
-from fairsynth_edu._audit.downstream import score_gap
-from fairsynth_edu._audit.intervals import Rates, count_rates, gap_intervals
+from fairsynth_edu._audit.fairness import parity
+from fairsynth_edu._audit.fairness.downstream import score_gap
+from fairsynth_edu._audit.study.intervals import Rates, count_rates, gap_intervals
 
 RATIO, DIFFERENCE = "demographic_parity_ratio", "demographic_parity_difference"
 ADULT = {"target": "income", "pos_label": ">50K"}

@@ -1,5 +1,7 @@
 """Amounts and adjusted gaps, against pandas and statsmodels, and the story told of a copy's gap."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,7 +10,8 @@ from scipy.stats import ttest_1samp
 from statsmodels.formula.api import wls
 
 from fairsynth_edu import audit
-from fairsynth_edu._audit.changes import Move, adjusted_gap_changed, story_of
+from fairsynth_edu._audit.findings.shifts import Move, adjusted_gap_changed, story_of
+from fairsynth_edu._audit.study.inputs import prepare
 
 PAY = {"target": "pay", "sensitive": "sex"}
 
@@ -124,18 +127,21 @@ def raised(table, share, weight=None):
 
 
 def stories(real, copies):
-    results = audit(real, copies, adjust_for="job", **PAY)._results
-    return {name: " ".join(adjusted_gap_changed(results, name)) for name in copies}
+    study = prepare(real, copies, adjust_for="job", **PAY)
+    return {
+        name: " ".join(found.message for found in adjusted_gap_changed(study, name))
+        for name in copies
+    }
 
 
 def test_an_intended_closing_is_told_from_an_invented_gap():
     real = payroll()
     mixed = real.assign(job=np.random.default_rng(0).permutation(real["job"]))
     copies = {
-        "closed": (raised(real, 1, weight=1), "was closed, as a fairness step intends. That has"),
-        "from a file": (raised(real, 1), "was closed, as a fairness step intends. Unless that"),
-        "for equal errors": (raised(real, 0.3, weight=1), "has narrowed, as a fairness step may"),
-        "for a blind model": (raised(real, 1.6, weight=1), "has turned round, as a fairness step"),
+        "closed": (raised(real, 1, weight=1), "levelling has opened a gap the other way"),
+        "from a file": (raised(real, 1), "levelling has opened a gap the other way"),
+        "for equal errors": (raised(real, 0.3, weight=1), "opened a gap the other way"),
+        "for a blind model": (raised(real, 1.6, weight=1), "opened a gap the other way"),
         "by accident": (raised(real, 1, weight=0), "has invented a gap"),
         "lowered": (raised(real, -0.5, weight=1), "has invented a gap"),
         "mixed": (mixed, "has invented a gap"),
@@ -143,7 +149,20 @@ def test_an_intended_closing_is_told_from_an_invented_gap():
     told = stories(real, {name: copy for name, (copy, _) in copies.items()})
     for name, (_, expected) in copies.items():
         assert expected in told[name], name
-        assert ("lost much of how pay depends on job" in told[name]) == (name == "mixed")
+        assert ("pay has come loose" in told[name]) == (name == "mixed")
+
+
+@pytest.mark.parametrize(
+    ("new_raw", "weight", "story"),
+    [
+        (0, 1, "has closed, as a fairness step may intend"),
+        (-2500, 1, "has narrowed, as a fairness step"),
+        (0, None, "unless a fairness step did that, the copy hides a real gap"),
+    ],
+)
+def test_a_closing_that_opens_nothing_is_named_for_what_it_is(new_raw, weight, story):
+    gaps = [{"value": v, "low": v - 500, "high": v + 500} for v in (-5000, -5000, new_raw, new_raw)]
+    assert story in story_of(Move(*gaps), weight)
 
 
 def test_a_gap_whose_interval_holds_zero_is_not_called_invented():
@@ -159,7 +178,7 @@ def test_a_real_gap_may_be_lost_widened_or_reversed(staff):
     for copy in copies.values():
         copy.attrs["fairness_weight"] = 0
     told = stories(staff, {str(gap): copy for gap, copy in copies.items()})
-    assert "has lost some or all" in told["0"] and "a wider gap" in told["-5000"]
+    assert "hides some or all" in told["0"] and "a wider gap" in told["-5000"]
     assert "runs against" in told["2000"] and not told["-2100"]
 
 
@@ -168,8 +187,8 @@ def test_the_finding_quotes_both_gaps(staff):
     report = audit(table, raised(table, 1), adjust_for="job", **PAY)
     (message,) = report.findings.query("code == 'adjusted_gap_changed'")["message"]
     before, after = report.adjusted.query("kind == 'adjusted'").itertuples()
-    assert f"is {after.value:,.0f} (95% interval {after.low:,.0f} to" in message
-    assert f"{before.high:,.0f}) in the original" in message
+    assert f"went from {before.value:,.0f} to {after.value:,.0f}." in message
+    assert f"({after.low:,.0f} to {after.high:,.0f})" in report._repr_html_()
 
 
 def test_fresh_real_rows_seldom_tell_another_story():
@@ -198,5 +217,5 @@ def test_a_gap_that_is_picked_from_many_must_be_surer():
     options = {"target": "pay", "sensitive": "origin", "adjust_for": "job"}
     many, two = (audit(rows, **options) for rows in (table, table[table["origin"].isin([*"aj"])]))
     assert many.adjusted.iloc[-1]["low"] > 0
-    assert "chance could explain as the widest of 9" in " ".join(str(many).split())
-    assert "chance could explain" not in " ".join(str(two).split())
+    cells = (re.search("Gap at equal job.*", str(report))[0] for report in (many, two))
+    assert ["could be chance" in cell for cell in cells] == [True, False]

@@ -5,8 +5,9 @@ import pandas as pd
 import pytest
 
 from fairsynth_edu import audit, audit_decisions, make_biased_table
-from fairsynth_edu._audit.classifiers import stratified_folds
-from fairsynth_edu._audit.intervals import count_rates
+from fairsynth_edu._audit.study.classifiers import stratified_folds
+from fairsynth_edu._audit.study.intervals import count_rates
+from fairsynth_edu._audit.study.sources import method_of
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 
@@ -107,4 +108,4 @@ def test_shared_rows_are_an_overlap_and_strangers_who_match_are_not(people):
 def test_the_method_says_which_rows_were_held_out(people, index, expected):
     table = people.set_axis(index)
     report = audit(table.iloc[:400], holdout=table.iloc[400:], **HIRING)
-    assert expected in report._results.method["held_out"]
+    assert expected in method_of(report._study)["held_out"]

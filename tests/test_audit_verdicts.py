@@ -1,5 +1,7 @@
 """The caller's own rule: its verdicts, its reference group, and the rows that would settle it."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,8 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import precision_score
 
 from fairsynth_edu import audit, audit_decisions, make_biased_table
-from fairsynth_edu._audit.intervals import Rates
-from fairsynth_edu._audit.verdicts import judge
+from fairsynth_edu._audit.fairness.verdicts import judge
+from fairsynth_edu._audit.study.intervals import Rates
 
 FOUR_FIFTHS = {"criterion": "demographic_parity", "tolerance": {"ratio": 0.8}}
 
@@ -136,7 +138,7 @@ def test_at_the_limit_a_verdict_is_seldom_wrong(rates, reference):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"criterion": "demographic_parity"}, "tolerance must give"),
+        ({"criterion": "demographic_parity", "tolerance": 0.8}, "tolerance must give"),
         ({"tolerance": {"ratio": 0.8}}, "tolerance needs a criterion"),
         (FOUR_FIFTHS | {"criterion": "fair"}, "Choose from: demographic_parity"),
         (FOUR_FIFTHS | {"criterion": "equalized_odds"}, "give a holdout"),
@@ -181,9 +183,9 @@ def test_a_withheld_group_gives_its_verdict_and_no_figure():
     (line,) = report.to_dict()["verdicts"]
     assert (line["verdict"], line["group"], line["compared_with"]) == ("outside", "c", "a")
     assert [line[name] for name in ("value", "low", "high")] == [None] * 3
-    assert (
-        "outside (c against a)" in str(report) and "0.000" not in str(report).split("How often")[0]
-    )
+    words = " ".join(str(report).split())
+    assert "is outside the rule" in words and "between c and a is withheld" in words
+    assert not re.search(r"0\.00| 0\.0%", words)
 
 
 def test_a_sizeable_group_without_a_rate_is_never_within():

@@ -7,10 +7,16 @@ import pandas as pd
 import pytest
 
 from fairsynth_edu import audit, load_dataset, make_biased_table
-from fairsynth_edu._audit.exposure import CHECKS
-from fairsynth_edu._audit.inputs import prepare
-from fairsynth_edu._audit.measures import Measures
-from fairsynth_edu._audit.neighbours import Points, distances, nearest
+from fairsynth_edu._audit.disclosure.leaks import (
+    measure_privacy,
+    measure_privacy_groups,
+    measure_risky_rows,
+    skipped_attacks,
+)
+from fairsynth_edu._audit.disclosure.neighbours import Points, distances, nearest
+from fairsynth_edu._audit.findings.exposure import SIGNS_OF_A_LEAK
+from fairsynth_edu._audit.quality.fidelity import measure_fidelity
+from fairsynth_edu._audit.study.inputs import prepare
 
 ROLES = {"target": "promoted", "sensitive": "sex"}
 
@@ -33,17 +39,19 @@ REAL, FRESH, UNSEEN = (staff(1500, seed) for seed in range(3))
 
 
 def measured(*tables, **options):
-    return Measures(prepare(*tables, **ROLES | options))
+    return prepare(*tables, **ROLES | options)
 
 
-def said(measures, table="synthetic"):
+def said(study, table="synthetic"):
     """The privacy findings by code, without the cost of the others."""
-    messages = {check.__name__: " ".join(check(measures, table)) for check in CHECKS}
+    messages = {
+        check.__name__: " ".join(map(repr, check(study, table))) for check in SIGNS_OF_A_LEAK
+    }
     return {code: message for code, message in messages.items() if message}
 
 
-def figure(measures, metric, table="synthetic"):
-    return measures.privacy.set_index(["table", "metric"]).loc[table, metric]
+def figure(study, metric, table="synthetic"):
+    return measure_privacy(study).set_index(["table", "metric"]).loc[table, metric]
 
 
 def points(cells, labelled, start=0):
@@ -81,26 +89,26 @@ def test_a_leak_of_a_tenth_is_found_and_listed_with_any_holdout(unseen):
     # The index is no guide to a row's position.
     tables = {name: pd.concat([FRESH[150:], leak[-150:]])[::-1] for name, leak in LEAKS.items()}
     holdout = UNSEEN[:unseen] if unseen else None
-    measures = measured(REAL, tables | {"fresh": FRESH}, holdout=holdout)
+    study = measured(REAL, tables | {"fresh": FRESH}, holdout=holdout)
     for name in tables:
-        assert "rows_copied" in said(measures, name)
-        assert ("members_exposed" in said(measures, name)) or unseen < 1500
-        assert 0.1 < figure(measures, "near_copies", name)["value"] < 0.16
-        risky = measures.risky_rows[measures.risky_rows["table"] == name].set_index("position")
+        assert "rows_copied" in said(study, name)
+        assert ("members_exposed" in said(study, name)) or unseen < 1500
+        assert 0.1 < figure(study, "near_copies", name)["value"] < 0.16
+        risky = measure_risky_rows(study).query("table == @name").set_index("position")
         assert set(range(150)) <= set(risky.index) and len(risky) < 185
         assert set(risky["reason"][:150]) == {"copy" if name == "exact" else "near_copy"}
-    assert not said(measures, "fresh") and (measures.risky_rows["table"] == "fresh").sum() < 30
+    assert not said(study, "fresh") and (measure_risky_rows(study)["table"] == "fresh").sum() < 30
 
 
 def test_dropping_the_risky_rows_clears_the_finding():
     leaky = pd.concat([LEAKS["a few dollars"][:500], FRESH], ignore_index=True)
-    kept = leaky.drop(measured(REAL, leaky).risky_rows["position"])
+    kept = leaky.drop(measure_risky_rows(measured(REAL, leaky))["position"])
     assert len(kept) > 1400 and not said(measured(REAL, kept, holdout=UNSEEN))
 
 
 def test_one_leaked_row_is_listed_though_it_is_no_finding():
-    measures = measured(REAL, pd.concat([FRESH, LEAKS["a day later"][:1]]), holdout=UNSEEN)
-    assert 1500 in set(measures.risky_rows["position"]) and not said(measures)
+    study = measured(REAL, pd.concat([FRESH, LEAKS["a day later"][:1]]), holdout=UNSEEN)
+    assert 1500 in set(measure_risky_rows(study)["position"]) and not said(study)
 
 
 def test_noise_on_a_column_of_zeros_or_blanks_hides_nothing():
@@ -108,42 +116,42 @@ def test_noise_on_a_column_of_zeros_or_blanks_hides_nothing():
         return table.assign(bonus=table["pay"] * (table.index % 10 == 0), empty=np.nan)
 
     real = with_bonus(REAL).assign(age=REAL["age"].mask(REAL.index % 7 == 0))
-    measures = measured(real, real.assign(bonus=real["bonus"] + 3))
-    assert figure(measures, "near_copies")["value"] > 0.99
+    study = measured(real, real.assign(bonus=real["bonus"] + 3))
+    assert figure(study, "near_copies")["value"] > 0.99
 
 
 def test_strangers_who_match_exactly_are_not_listed_and_real_names_are():
     few = ["sex", "age", "promoted"]
     names = ["".join(word) for word in np.random.default_rng(0).choice(list("abcdefgh"), (3000, 9))]
     copy = FRESH[few].assign(name=[names[7], *names[1501:]])
-    measures = measured(REAL[few].assign(name=names[:1500]), copy)
-    assert figure(measures, "copies")["value"] > 0.9
-    assert measures.risky_rows.to_numpy().tolist() == [["synthetic", 0, "copied_text"]]
+    study = measured(REAL[few].assign(name=names[:1500]), copy)
+    assert figure(study, "copies")["value"] > 0.9
+    assert measure_risky_rows(study).to_numpy().tolist() == [["synthetic", 0, "copied_text"]]
 
 
 def test_counts_give_members_away_when_no_row_does():
     adult, rng = load_dataset("adult", split="test"), np.random.default_rng(0)
     real, roles = adult[:300], {"target": "income", "pos_label": ">50K"}
     columnwise = real.apply(lambda cells: rng.choice(cells, 3000))
-    measures = measured(real, columnwise, holdout=adult[300:600], **roles)
-    assert list(said(measures)) == ["members_exposed"]
-    assert figure(measures, "membership_auc")["low"] > 0.6
+    study = measured(real, columnwise, holdout=adult[300:600], **roles)
+    assert list(said(study)) == ["members_exposed"]
+    assert figure(study, "membership_auc")["low"] > 0.6
 
 
 def test_a_leak_in_one_small_group_is_named():
     leaky = pd.concat([FRESH.query("sex != 'X'"), LEAKS["a day later"].query("sex == 'X'")])
-    measures = measured(REAL, leaky, holdout=UNSEEN)
-    groups = measures.privacy_groups.set_index("group")
+    study = measured(REAL, leaky, holdout=UNSEEN)
+    groups = measure_privacy_groups(study).set_index("group")
     assert groups["count"].to_dict() == REAL["sex"].value_counts().to_dict()
     assert groups["holdout_count"].to_dict() == UNSEEN["sex"].value_counts().to_dict()
     assert groups["value"]["X"] > 0.95 and (groups["low"][["F", "M"]] < 0.5).all()
-    assert "sex = X" in said(measures)["members_exposed"]
+    assert "sex = X" in said(study)["members_exposed"]
 
 
 def test_a_group_that_is_too_small_has_no_figure_and_a_reason():
-    measures = measured(REAL, FRESH, holdout=UNSEEN[:100])
-    assert measures.privacy_groups["value"].isna().tolist() == [False, False, True]
-    assert [section for section, _, _ in measures.disclosure.skipped] == ["privacy_groups"]
+    study = measured(REAL, FRESH, holdout=UNSEEN[:100])
+    assert measure_privacy_groups(study)["value"].isna().tolist() == [False, False, True]
+    assert [section for section, _, _ in list(skipped_attacks(study))] == ["privacy_groups"]
 
 
 @pytest.mark.parametrize("secret", ["diagnosis", "pay", ["diagnosis", "hired"]], ids=str)
@@ -155,11 +163,11 @@ def test_a_secret_is_exposed_by_real_rows_and_not_by_what_is_true_of_everyone(se
     scrambled = real.assign(**{name: FRESH[name] for name in np.atleast_1d(secret)})
     tenth = pd.concat([real[:150], fresh[150:]])
     tables = {"real": real, "tenth": tenth, "fresh": fresh, "scrambled": scrambled}
-    measures = measured(real, tables, holdout=unseen, secret=secret)
-    exposed = [name for name in tables if "secret_exposed" in said(measures, name)]
+    study = measured(real, tables, holdout=unseen, secret=secret)
+    exposed = [name for name in tables if "secret_exposed" in said(study, name)]
     assert exposed == ["real", "tenth"]
-    assert figure(measures, "inference_advantage", "real")["low"] > 0.25
-    assert abs(figure(measures, "inference_advantage", "fresh")["value"]) < 0.05
+    assert figure(study, "inference_advantage", "real")["low"] > 0.25
+    assert abs(figure(study, "inference_advantage", "fresh")["value"]) < 0.05
 
 
 def test_the_advantage_is_a_difference_of_right_guesses():
@@ -167,8 +175,8 @@ def test_the_advantage_is_a_difference_of_right_guesses():
     real = pd.DataFrame({"sex": ["F", "M"] * 40, "age": np.arange(80.0) ** 1.5, "promoted": 1})
     real["diagnosis"] = ["ill", "ill", "well", "well"] * 20
     unseen = real.assign(age=real["age"] + 0.01, diagnosis=["ill", "well", "well", "well"] * 20)
-    measures = measured(real, real, holdout=unseen, secret="diagnosis")
-    assert figure(measures, "inference_advantage")["value"] == 0.25
+    study = measured(real, real, holdout=unseen, secret="diagnosis")
+    assert figure(study, "inference_advantage")["value"] == 0.25
 
 
 @pytest.mark.parametrize(
@@ -181,29 +189,29 @@ def test_a_secret_that_cannot_be_guessed_is_refused(secret, words):
 
 
 def test_without_a_holdout_the_attacks_are_skipped_in_words():
-    measures = measured(REAL, FRESH, secret="diagnosis")
-    assert set(measures.privacy["metric"]) == {"copies", "closest_distance", "near_copies"}
-    assert measures.privacy_groups.empty
-    assert "inference were not tested" in measures.disclosure.skipped[0][2]
+    study = measured(REAL, FRESH, secret="diagnosis")
+    assert set(measure_privacy(study)["metric"]) == {"copies", "closest_distance", "near_copies"}
+    assert measure_privacy_groups(study).empty
+    assert "inference were not tested" in next(skipped_attacks(study))[2]
 
 
 @pytest.mark.filterwarnings("ignore:About .* of the holdout's rows")
 def test_a_copy_of_the_holdout_is_called_out():
     nudged = UNSEEN.assign(pay=UNSEEN["pay"] + 7)
     tables = {"equal": UNSEEN, "nudged": nudged, "both": pd.concat([REAL, UNSEEN]), "real": REAL}
-    measures = measured(REAL, tables, holdout=UNSEEN)
-    called = [name for name in tables if "holdout_overlap" in said(measures, name)]
-    assert called == ["equal", "nudged", "both"] and "rows_copied" in said(measures, "both")
+    study = measured(REAL, tables, holdout=UNSEEN)
+    called = [name for name in tables if "holdout_overlap" in said(study, name)]
+    assert called == ["equal", "nudged", "both"] and "rows_copied" in said(study, "both")
 
 
 def test_a_holdout_from_another_year_raises_no_alarm_and_hides_no_plain_leak():
     later = UNSEEN.assign(pay=UNSEEN["pay"] + 15_000)
-    measures = measured(REAL, {"fresh": FRESH, "real": REAL}, holdout=later, secret="pay")
-    usual = figure(measures, "membership_auc", "fresh")
+    study = measured(REAL, {"fresh": FRESH, "real": REAL}, holdout=later, secret="pay")
+    usual = figure(study, "membership_auc", "fresh")
     assert usual["holdout"] > 0.6 and abs(usual["value"] - usual["holdout"]) < 0.05
-    assert "The holdout differs" in measures.disclosure.skipped[-1][2]
-    assert not said(measures, "fresh")
-    assert list(said(measures, "real")) == ["rows_copied", "members_exposed", "secret_exposed"]
+    assert "The holdout differs" in list(skipped_attacks(study))[-1][2]
+    assert not said(study, "fresh")
+    assert list(said(study, "real")) == ["rows_copied", "members_exposed", "secret_exposed"]
 
 
 def test_repeated_rows_of_strangers_raise_nothing():
@@ -213,9 +221,9 @@ def test_repeated_rows_of_strangers_raise_nothing():
 @pytest.mark.parametrize(("rows", "made", "unseen"), [(2, 1, 1), (12, 1, 12), (40, 3, 10)])
 def test_tiny_tables_give_figures_and_no_alarm(rows, made, unseen):
     real = REAL[:rows].assign(sex=["F", "M"] * (rows // 2))
-    measures = measured(real, FRESH[:made], holdout=UNSEEN[:unseen], secret="age")
-    assert measures.privacy["value"].between(-1, 1).all() and not said(measures)
-    assert len(measures.risky_rows) <= made and len(measures.privacy_groups) <= 2
+    study = measured(real, FRESH[:made], holdout=UNSEEN[:unseen], secret="age")
+    assert measure_privacy(study)["value"].between(-1, 1).all() and not said(study)
+    assert len(measure_risky_rows(study)) <= made and len(measure_privacy_groups(study)) <= 2
 
 
 @pytest.mark.parametrize("factor", [1e-300, 1e303])
@@ -259,7 +267,7 @@ def test_the_rows_of_one_person_are_one_piece_of_evidence():
 
 
 def test_a_repeated_person_does_not_make_real_rows_look_synthetic():
-    fidelity = measured(visits(150, 0), visits(150, 1), person="patient").fidelity
+    fidelity = measure_fidelity(measured(visits(150, 0), visits(150, 1), person="patient"))
     assert fidelity.set_index("metric")["value"]["detection_auc"] < 0.62
 
 

@@ -45,8 +45,11 @@ def test_the_picture_the_sidebar_and_the_map_show_every_package():
         return re.findall(pattern, (ROOT / name).read_text("utf-8"))
 
     assert sorted(found(r">(_\w+)</text>", "nbs/site/packages.svg")) == sorted(MAY_IMPORT)
-    assert {f"_{name}" for name in found(r"source/(\w+)/\*", "_quarto.yml")} == set(MAY_IMPORT)
+    assert {f"_{name}" for name in found(r"source/(\w+)/(?:\w+/)?\*", "_quarto.yml")} == set(
+        MAY_IMPORT
+    )
     stated = {}
     for package, cell in found(r"(?m)^\| `(_\w+)` \|.*\| (.*) \|$", "CONTRIBUTING.md"):
-        stated[package] = set(stated if cell == "All above" else re.findall(r"_\w+", cell))
+        named = set(re.findall(r"_\w+", cell))
+        stated[package] = set(stated) - named if cell.startswith("All above") else named
     assert stated == MAY_IMPORT

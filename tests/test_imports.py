@@ -13,9 +13,9 @@ import pytest
 import fairsynth_edu
 
 PACKAGE = Path(fairsynth_edu.__file__).parent
-MODULES = sorted(path for path in PACKAGE.glob("_*/*.py") if path.name != "__init__.py")
+MODULES = sorted(path for path in PACKAGE.glob("_*/**/*.py") if path.name != "__init__.py")
 MODEL = {"_table", "_files", "_encoding", "_vae", "_outcome", "_fairness", "_privacy"}
-LIBRARY = MODEL | {"_model", "_audit", "_report"}
+LIBRARY = MODEL | {"_model", "_audit", "_report", "_tradeoff"}
 MAY_IMPORT = {
     "_table": set(),
     "_files": {"_table"},
@@ -27,14 +27,16 @@ MAY_IMPORT = {
     "_model": MODEL,
     "_audit": {"_table"},
     "_report": {"_table", "_files", "_audit"},
+    "_tradeoff": {"_table", "_model", "_audit", "_report"},
     "_widgets": LIBRARY,
     "_course": LIBRARY | {"_widgets"},
-    "_cli": LIBRARY | {"_widgets", "_course"},
+    "_cli": LIBRARY | {"_course"},
 }
 USED_ONLY_BY = {
     "torch": {"_vae", "_fairness", "_model"},
     "fairlearn.metrics": {"_audit", "_course"},  # an exercise checks a student's MetricFrame
-    "matplotlib": {"_report", "_widgets", "_cli"},
+    "matplotlib": {"_report", "_tradeoff", "_widgets", "_cli"},
+    "jinja2": {"_report"},
     "opendp": {"_privacy"},
     "seaborn": set(),
     "ipywidgets": {"_widgets"},
@@ -72,16 +74,21 @@ def imported(source, package):
             yield homes.get(rest.partition(".")[0], rest) if top == "fairsynth_edu" else name
 
 
-def forbidden(source, package):
+def package_of(path):
+    return ".".join(path.relative_to(PACKAGE).parts[:-1])
+
+
+def forbidden(source, inner):
+    package = inner.partition(".")[0]
     others = set(MAY_IMPORT) - MAY_IMPORT[package] - {package}
     others |= {library for library, users in USED_ONLY_BY.items() if package not in users}
-    names = list(imported(source, package))
+    names = list(imported(source, inner))
     return sorted(other for other in others if any(f"{n}.".startswith(f"{other}.") for n in names))
 
 
 def test_imports_run_one_way():
-    assert {path.parent.name for path in MODULES} == set(MAY_IMPORT)
-    found = {path: forbidden(path.read_text("utf-8"), path.parent.name) for path in MODULES}
+    assert {package_of(path).partition(".")[0] for path in MODULES} == set(MAY_IMPORT)
+    found = {path: forbidden(path.read_text("utf-8"), package_of(path)) for path in MODULES}
     assert {path: names for path, names in found.items() if names} == {}
 
 
@@ -106,14 +113,13 @@ def test_every_form_of_import_is_seen(source):
 
 def test_no_module_imports_one_that_imports_it():
     graph = {
-        f"{path.parent.name}.{path.stem}": {
-            ".".join(name.split(".")[:2])
-            for name in imported(path.read_text("utf-8"), path.parent.name)
+        f"{package_of(path)}.{path.stem}": {
+            name.rpartition(".")[0] for name in imported(path.read_text("utf-8"), package_of(path))
         }
         for path in MODULES
     }
     order = list(TopologicalSorter(graph).static_order())  # raises on a cycle
-    assert order.index("_table.errors") < order.index("_audit.findings")
+    assert order.index("_table.errors") < order.index("_audit.findings.ranking")
 
 
 def test_no_two_modules_share_a_name():

@@ -8,9 +8,9 @@ import argparse
 from pathlib import Path
 
 import fairsynth_edu as fs
-from fairsynth_edu._audit.measures import SECTIONS
 from fairsynth_edu._cli.main import COMMANDS
-from fairsynth_edu._widgets.tradeoff import COLUMNS
+from fairsynth_edu._report.contents import SECTIONS
+from fairsynth_edu._tradeoff.sweep import COLUMNS
 from fairsynth_edu.course import Course
 from tools.reference_pages import parameters_of, public_names
 

@@ -13,8 +13,6 @@ from matplotlib.text import Text
 from sklearn.linear_model import LogisticRegression
 
 from fairsynth_edu import FairVAE, audit, audit_decisions, make_biased_table, read_table
-from fairsynth_edu._audit import findings
-from fairsynth_edu._report.page import WARNINGS
 
 HIRING = {"target": "hired", "sensitive": "sex"}
 REAL, OTHER, UNSEEN = (make_biased_table(200, bias=0.4, random_state=seed) for seed in range(3))
@@ -86,7 +84,7 @@ def test_sections_keep_their_columns_even_when_empty(hostile):
 def test_only_a_large_audit_shows_progress_and_only_once(monkeypatch, capsys):
     repr(audit(REAL, **HIRING))
     assert not capsys.readouterr().err
-    monkeypatch.setattr("fairsynth_edu._report.chapters.LARGE", REAL.size // 2)
+    monkeypatch.setattr("fairsynth_edu._report.contents.LARGE", REAL.size // 2)
     report = audit(REAL, **HIRING)
     for expected in (True, False):
         repr(report)
@@ -95,16 +93,15 @@ def test_only_a_large_audit_shows_progress_and_only_once(monkeypatch, capsys):
 
 def test_to_dict_is_strict_json(hostile):
     record = json.loads(json.dumps(hostile.to_dict(), allow_nan=False))
-    assert list(record) == ["method", *COLUMNS]
+    assert set(record) == {"method", *COLUMNS}
     assert record["method"]["rows"] == {"original": 200, "</style>$x_$": 200, "holdout": 200}
     pd.testing.assert_frame_equal(pd.DataFrame(record["summary"]), hostile.summary)
 
 
-def test_text_starts_with_the_findings_and_has_the_numbers(hostile):
+def test_text_starts_with_the_answer_and_has_the_numbers(hostile):
     text = repr(hostile)
-    assert text.index("[rows_copied]") < text.index("How often does each group")
-    assert f"{hostile.parity['selection_rate'].iloc[0]:.1%}" in text
-    assert "no guarantee" in text and "\x1b" not in text
+    assert text.index("the rule") < text.index("[rows_copied]") and "\x1b" not in text
+    assert f"{hostile.summary['value'].iloc[1]:.2f}" in text
     assert not re.search(rf"\b(fair|private|compliant|nan|ties?)\b|{PYTHON}", text)
 
 
@@ -122,7 +119,7 @@ def test_every_plot_draws_dollar_signs_as_text_and_leaves_pyplot_alone(hostile, 
 
 
 def test_a_section_without_a_plot_is_refused_with_the_choices(hostile):
-    with pytest.raises(ValueError, match="Choose from: parity") as refusal:
+    with pytest.raises(ValueError, match="Choose from: verdicts") as refusal:
         hostile.plot("findings")
     assert sorted(refusal.value.choices) == sorted(PLOTS)
 
@@ -133,20 +130,21 @@ def test_the_page_is_self_contained_and_text_stays_text(hostile, page, tmp_path)
     page.on("request", lambda request: requests.append(request.url))
     page.goto(path.as_uri())
     assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
+    page.evaluate("document.querySelectorAll('details').forEach(fold => fold.open = true)")
     text = page.inner_text("body")
     assert all(words in text for words in (MARKUP, MONEY, "</style>$x_$", "Seed", "fairlearn: "))
     kinds = page.locator("dt:text-is('Read as labels') + dd").inner_text()
     assert kinds == f"{MARKUP}, race, $a^$, degree"
-    assert page.locator("h2").first.inner_text() == "Findings"
+    assert page.locator("h2").first.inner_text().startswith("What are all the warnings?")
     widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
-    assert len(widths) > 20 and min(widths) > 0
+    assert len(widths) > 10 and min(widths) > 0
 
 
 def test_the_notebook_display_styles_nothing_outside_itself(page):
     page.set_content("<h1>Lesson</h1>" + audit(REAL[["sex", "hired"]], **HIRING)._repr_html_())
     size = "heading => getComputedStyle(heading).fontSize"
-    assert [heading.evaluate(size) for heading in page.locator("h1").all()] == ["32px", "26px"]
-    assert page.get_by_text("By sex, a clear gap").is_visible()
+    assert [heading.evaluate(size) for heading in page.locator("h1").all()] == ["32px", "16px"]
+    assert page.get_by_text("By sex, the table has a clear gap").is_visible()
     assert not page.get_by_text("Wilson intervals").is_visible()
 
 
@@ -189,11 +187,6 @@ def words_of(report):
     return " ".join(repr(report).split())
 
 
-def test_every_finding_has_a_title_on_the_page():
-    checks = [*findings.OF_THE_ORIGINAL, *findings.OF_A_COPY, *findings.OF_EVERY_TABLE]
-    assert set(WARNINGS) == {check.__name__ for check in checks}
-
-
 def test_it_names_its_files_rows_date_and_placeholders(tmp_path):
     REAL[["sex", "club", "hired"]].to_csv(tmp_path / "staff.csv", index=False)
     table = read_table(tmp_path / "staff.csv")
@@ -204,9 +197,9 @@ def test_it_names_its_files_rows_date_and_placeholders(tmp_path):
     report = audit(table[:160], copy, holdout=table[160:], estimator=LogisticRegression(), **HIRING)
     words = words_of(report)
     assert any(f"Date: {day}" in words for day in days | {date.today()})
-    assert "The original table: 160 rows, from staff.csv" in words
+    assert "The original: 160 rows, from staff.csv" in words
     assert "Of the 200 rows of staff.csv, 40 were held out (rows 161 to 200)" in words
-    assert "In club, labels such as (rare 3) stand in" in words
+    assert "In club, a label such as (rare 3) or (other) stands for" in words
     assert "changed on purpose" not in words
 
 
@@ -214,33 +207,13 @@ def test_it_says_what_a_copy_was_aimed_at():
     table = REAL[["sex", "test_score", "hired"]]
     model = FairVAE(**HIRING, max_epochs=1, random_state=0).fit(table)
     aims = {
-        "equal selection rates for a model trained on it without sex,": {"blind": True},
-        "equal true positive rates for a model trained on it,": {"penalty": "equal_opportunity"},
+        "equal selection rates in a model that does not see the sens": {"blind": True},
+        "equal true positive rates in a model,": {"penalty": "equal_opportunity"},
     }
     plain = words_of(audit(table, model.sample(200), **HIRING))
-    assert "changed on purpose" in plain and "The aim was" not in plain
+    assert "changed on purpose" in plain and "The aim is" not in plain
     for aim, settings in aims.items():
         copy = model.retune(**settings).sample(200)
-        assert f"The aim was {aim}" in words_of(audit(table, copy, **HIRING))
+        assert f"The aim is {aim}" in words_of(audit(table, copy, **HIRING))
     copy = model.retune(blind=True, fairness_weight=0).sample(200)
-    assert not re.search("on purpose|The aim was", words_of(audit(table, copy, **HIRING)))
-
-
-def test_headlines_give_each_kind_of_models_cost_ratio_and_odds_gap(hostile):
-    words = words_of(hostile)
-    for inputs, part in hostile.downstream.groupby("inputs"):
-        figures = part.pivot(index="metric", columns="table", values="value")
-        (sentence,) = re.findall(rf"it {inputs.split()[0]} <[^%]*% \(original.*?gap .*?\)", words)
-        for metric, form in ("accuracy", "{:.1%}"), ("equalized_odds_difference", "{:.2f}"):
-            ours, was = figures.loc[metric, ["</style>$x_$", "original"]].map(form.format)
-            assert f"{ours} (original: {was})" in sentence
-
-
-def test_a_pay_headline_has_the_figures_of_a_count_by_hand():
-    pay = REAL[["sex", "degree"]].assign(pay=1000 * REAL["test_score"])
-    report = audit(
-        pay, target="pay", sensitive="sex", adjust_for="degree", reference={"sex": "Male"}
-    )
-    (women, men), words = pay.groupby("sex")["pay"].mean(), words_of(report)
-    assert f"mean pay is {women:,.0f} for Female, against {men:,.0f} for Male" in words
-    assert f"The raw gap is {women - men:,.0f}." in words and "hides that bias" in words
+    assert not re.search("on purpose|The aim is", words_of(audit(table, copy, **HIRING)))

@@ -9,10 +9,11 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from fairsynth_edu import audit, audit_decisions, make_biased_table
-from fairsynth_edu._report.chapters import CHAPTERS
+from fairsynth_edu._report.contents import SECTIONS
 
 LONG = "STAFF_WHO_SAID_IN_THE_ANNUAL_SURVEY_THAT_THEY_{}_BEEN_TREATED_WELL"
 SHEETS = {"A4": (718, 1046), "Letter": (740, 980)}  # in CSS pixels, inside margins of 1 cm
+UNFOLD = "document.querySelectorAll('details').forEach((fold) => fold.open = true)"
 
 # Boxes and text that reach outside the screen, and text that spills out of its box.
 CUT = """() => [...document.querySelectorAll("main *:not(style)")].filter((box) => {
@@ -24,11 +25,11 @@ CUT = """() => [...document.querySelectorAll("main *:not(style)")].filter((box) 
 
 # A PDF does not say where its boxes went. Columns of a sheet's size break by the same rules.
 COLUMNS = "main {{columns: {0}px auto; width: {0}px; height: {1}px; column-fill: auto}}"
-SPLIT = """(height) => [...document.querySelectorAll("figure, tr, table, li, p")].filter((box) => {
+SPLIT = """(height) => [...document.querySelectorAll("figure, tbody, li, p")].filter((box) => {
   const parts = [...box.getClientRects()];
   const whole = parts.reduce((sum, part) => sum + part.height, 0);
   const split = parts.length > 1;
-  return box.matches("table") ? split && whole < height : split || whole > height;
+  return box.matches("tbody") ? split && whole < height : split || whole > height;
 }).map((box) => box.outerHTML.slice(0, 120))"""
 
 # Labels that reach outside their drawing or lie on each other, and the smallest letters' size.
@@ -81,7 +82,7 @@ def pages(tmp_path_factory):
     for name, report in reports.items():
         report.to_html(folder / f"{name}.html")
     text = "".join(path.read_text(encoding="utf-8") for path in folder.iterdir())
-    assert all(chapter.question in text for chapter in CHAPTERS)
+    assert all(section.question in text for section in SECTIONS.values())
     return [path.as_uri() for path in folder.iterdir()]
 
 
@@ -90,6 +91,7 @@ def test_nothing_is_cut_on_a_narrow_screen(pages, page, width):
     page.set_viewport_size({"width": width, "height": 800})
     for address in pages:
         page.goto(address)
+        page.evaluate(UNFOLD)
         assert page.evaluate(CUT) == []
     page.add_style_tag(content="td {white-space: nowrap}")
     assert page.evaluate(CUT)
@@ -100,10 +102,11 @@ def test_each_plots_labels_are_whole_and_large_enough_on_a_phone(pages, page):
     images = []
     for address in pages:
         page.goto(address)
+        page.evaluate(UNFOLD)
         images += page.evaluate("[...document.images].map(image => [image.src, image.width])")
     page.goto("about:blank")
     found = page.evaluate(LETTERING, [b64decode(src.split(",")[1]).decode() for src, _ in images])
-    assert len(found) > 40 and [labels for labels, _ in found if labels] == []
+    assert len(found) > 30 and [labels for labels, _ in found if labels] == []
     assert min(size * width for (_, size), (_, width) in zip(found, images, strict=True)) >= 11
 
 
@@ -115,7 +118,7 @@ def test_nothing_is_cut_in_print(pages, page, sheet):
     for address in pages:
         page.goto(address)
         assert page.evaluate(CUT) == []
-        assert not page.locator("details").count() and "[" not in page.inner_text("h2 ~ div")
+        assert page.locator("details:last-of-type dl").evaluate("list => list.checkVisibility()")
         page.add_style_tag(content=COLUMNS.format(width, height))
         assert page.evaluate(SPLIT, height) == []
     page.add_style_tag(content="* {break-inside: auto !important}")
@@ -129,6 +132,7 @@ def test_the_page_draws_letters_and_not_boxes(page, tmp_path):
         table = pd.DataFrame({"group": [label, "b"] * 40, "y": np.arange(80) % 3 == 0})
         audit(table, target="y", sensitive="group").to_html(tmp_path / "report.html")
         page.goto((tmp_path / "report.html").as_uri())
+        page.evaluate(UNFOLD)
         parts = page.locator("img").first, page.locator(f"td:text-is('{label}')")
         pictures.append([part.screenshot() for part in parts])
     assert all(ours != theirs for ours, theirs in zip(*pictures, strict=True))

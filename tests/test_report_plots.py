@@ -8,7 +8,7 @@ from matplotlib.colors import to_hex
 from sklearn.linear_model import LogisticRegression
 
 from fairsynth_edu import audit, audit_decisions, make_biased_table
-from fairsynth_edu._report.table_plots import METRICS
+from fairsynth_edu._report.column_sections import METRICS
 
 TABLES = {"original": "#0072b2", "level": "#e69f00", "short": "#009e73", "holdout": "#777777"}
 TRAINED, COPIES = ["original", "level", "short"], ["level", "short", "holdout"]
@@ -128,7 +128,10 @@ def test_parity_says_when_it_leaves_groups_out():
     report = audit(table, target="y", sensitive="town")
     (axes,) = report.plot().axes
     assert axes.get_title("left") == "By town, 20 of 23 groups"
-    assert_draws(axes, report.parity.query("count > 32"), "group", "selection_rate")
+    kept = report.parity[report.parity["group"].isin(dots_in(axes)["line"])]
+    assert np.ptp(kept["selection_rate"]) == np.ptp(report.parity["selection_rate"])
+    assert (kept["count"] > 34).sum() == 18
+    assert_draws(axes, kept, "group", "selection_rate")
 
 
 def test_gaps_have_each_tables_own_chance_level(report):
@@ -140,7 +143,9 @@ def test_gaps_have_each_tables_own_chance_level(report):
         (band,) = (bar.get_bbox() for bar in axes.patches if bar.get_bbox().containsy(dot.y))
         assert (band.x0, band.x1) == pytest.approx((chance[dot.line, dot.table], 1))
     assert dashed(axes) == [0.8] and axes.get_xlim() == (0, 1)
-    assert dots_in(report.plot("summary").axes[0]).equals(dots_in(axes))
+    assert_draws(
+        report.plot("summary").axes[0], ratios.query("attribute == 'sex & race'"), "attribute"
+    )
     assert_legend(figure, TRAINED)
 
 
@@ -213,7 +218,7 @@ def test_downstream(report):
     figure, models = report.plot("downstream"), report.downstream
     models["name"] = models["inputs"].map(MODELS)
     assert titles(figure)[:3] == [f"How even by {name}" for name in ATTRIBUTES]
-    assert titles(figure)[3:] == ["Odds gap by sex", "Odds gap by race", "How accurate"]
+    assert titles(figure)[3:] == ["Gap in errors by sex", "Gap in errors by race", "How accurate"]
     *even, odds, _, accurate = figure.axes
     assert_draws(
         odds, models.query("attribute == 'sex' and metric == 'equalized_odds_difference'"), "name"

@@ -13,7 +13,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from fairsynth_edu import FairVAE, make_biased_table, plot_tradeoff, widgets
-from fairsynth_edu._report.figures import BLUE, GREEN, ORANGE, PINK
+from fairsynth_edu._report.figures import BLUE, GREEN, ORANGE
 from fairsynth_edu._widgets import explore_bias, explore_gerrymandering, panels
 from fairsynth_edu._widgets.cards import known_layout, png_of
 
@@ -150,13 +150,10 @@ def test_proxies_draws_each_columns_auc_and_both_models():
     panel = widgets.explore_proxies(TABLE, holdout=HOLDOUT, **BY_SEX)
     [axes] = cards(panel, ("sex", "Male"), 1, ("race", "degree"))[0].axes
     club = roc_auc_score(TABLE["sex"] == "Male", pd.factorize(TABLE["club"])[0])
-    ends = [bar.get_x() + bar.get_width() for bar in axes.patches]
+    ends = np.asarray(axes.collections[-1].get_offsets())[:, 0]
     assert texts(axes.get_yticklabels()) == ["(all together)", "added proxy", "club"]
-    assert [bar.get_center()[1] for bar in axes.patches] == close(axes.get_yticks())
-    assert ends == close([1, 1, max(club, 1 - club)], 0.015)
-    assert {bar.get_x() for bar in axes.patches} == {0.5}
+    assert ends == close([1, 1, max(club, 1 - club)], 0.015) and verticals(axes) == [0.5]
     assert texts(axes.texts) == [f"{end:.2f}" for end in ends]
-    assert to_hex(axes.patches[1].get_facecolor()).upper() == PINK
 
     selected = cards(panel, ("sex", "Male"), None, ("race",))[1]
     models = [(scores(TABLE, x) > 0.5, HOLDOUT["sex"]) for x in (INPUTS, INPUTS[2:])]

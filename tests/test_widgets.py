@@ -14,9 +14,10 @@ from matplotlib.figure import Figure
 from sklearn.exceptions import NotFittedError
 
 from fairsynth_edu import FairVAE, audit, make_biased_table, tradeoff, widgets
-from fairsynth_edu._audit import parity
+from fairsynth_edu._audit.fairness import parity
 from fairsynth_edu._table.errors import InputError, InputWarning, InPython, Option
-from fairsynth_edu._widgets import comparison, explore_gerrymandering, explore_tradeoff, panels
+from fairsynth_edu._tradeoff import comparison
+from fairsynth_edu._widgets import explore_gerrymandering, explore_tradeoff, panels
 
 ROLES = {"target": "hired", "sensitive": ["sex", "race"]}
 BY_SEX = {"target": "hired", "sensitive": "sex"}
@@ -156,14 +157,14 @@ def test_letters_that_the_font_lacks_do_not_flood_a_slider():
 
 
 def test_the_progress_bar_takes_any_stage_and_any_terms(monkeypatch):
-    def fit(model, table, show):
+    def fit(model, table, show, spending):
         show("vae", {"step": 1, "validation_loss": 0.5})
         show("a new stage", {"step": 1})
         show("another", {})
 
     monkeypatch.setattr(FairVAE, "_fit", fit)
     shown = {}
-    explore_tradeoff.fit_model(comparison.Arguments(TABLE, **BY_SEX), shown.__setitem__)
+    explore_tradeoff.fit_model(comparison.Arguments(table=TABLE, **BY_SEX), shown.__setitem__)
     assert list(shown) == sorted(shown) and 0 < max(shown) < 1
     assert list(shown.values())[1:] == [
         "Learning the columns: epoch 1, loss 0.500",
@@ -199,11 +200,11 @@ def test_proxies_are_found_dropped_and_planted(undrawn):
     assert "most telling is club" in caption(panel)
     hidden = choose(panel, "Also drop:", "club")
     assert auc(hidden) == pytest.approx([0.5], abs=0.04)
-    blind, seeing = numbers("a ratio of #", hidden)
+    seeing, blind = numbers("a ratio of #", hidden)
     assert blind > 0.75 and seeing < 0.4
     assert auc(choose(panel, "Strength of an added proxy", "0.7")) == pytest.approx([0.7], abs=0.04)
     certain = choose(panel, "Strength of an added proxy", "1")
-    assert auc(certain) == [1] and numbers("a ratio of #", certain)[0] < 0.4
+    assert auc(certain) == [1] and numbers("a ratio of #", certain)[1] < 0.4
 
 
 def test_every_column_can_be_dropped(undrawn):
@@ -307,13 +308,13 @@ def test_polars_frames_show_what_pandas_frames_do(name, coded, undrawn, monkeypa
 
 
 def test_a_models_column_types_reach_the_audit(coded, undrawn, monkeypatch):
-    def prepare(*tables, real=comparison.prepare, **options):
+    def prepare(*tables, real=comparison.study_tables, **options):
         studies.append(real(*tables, **options))
         return studies[-1]
 
     table, model = coded
     studies, holdout = [], HOLDOUT[table.columns]
-    monkeypatch.setattr(comparison, "prepare", prepare)
+    monkeypatch.setattr(comparison, "study_tables", prepare)
     widgets.explore_tradeoff(table, model=model)
     tradeoff(model, table, holdout=holdout, weights=[1], alternatives=False)
     kinds = model.columns_.set_index("column")["kind"].to_dict()

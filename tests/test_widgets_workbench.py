@@ -383,7 +383,7 @@ def test_a_pay_gap_and_people_with_several_rows(bench, widget_errors):
     asking.metrics.value = "f1"
     assert "“More metrics: f1” is not a metric" in refusal()
     asking.metrics.value, asking.limit.value = "f1_score", "80"
-    assert "“Tolerance" in refusal()
+    assert "“Limit: 80”" in refusal()
     asking.limit.value, asking.references["sex"].value = "0.9", "Female"
     tick(asking.secret, "experience")
     press(result.job)
@@ -428,3 +428,77 @@ def test_a_private_split_cannot_be_repeated():
     table = pd.DataFrame({"n": range(2000)})
     first, second = (set_aside(table, None, private=True) for _ in range(2))
     assert 0.1 < first[second].mean() < 0.35
+
+
+@pytest.mark.usefixtures("no_drawing")
+def test_the_real_gap_is_the_whole_files_in_any_order(bench):
+    table = pd.read_csv("staff.csv")[["sex", "degree"]]
+    table["pay"] = np.random.default_rng(0).normal(50_000, 15_000, 400).round()
+    means = table.groupby("sex")["pay"].mean()
+    for name, rows in {"up.csv": table, "down.csv": table[::-1]}.items():
+        rows.to_csv(name, index=False)
+        bench.opening.typed.value = name
+        bench.choosing.target.label = "pay"
+        tick(bench.choosing.sensitive, "sex")
+        result = fitted(bench)
+        result.asking.adjusted.value = True
+        tick(result.asking.equal, "degree")
+        press(result.job)
+        raw = result.report.adjusted.query("table == 'original' and kind == 'raw'").iloc[0]
+        assert raw["value"] == pytest.approx(means[raw["group"]] - means[raw["reference"]])
+        assert result.sweep.rates["original"]["count"].sum() == 400
+
+
+def test_the_later_choices_outlast_another_fit(bench):
+    choose_hiring(bench)
+    result = fitted(bench)
+    result.asking.judged.value = result.asking.adjusted.value = True
+    result.asking.limit.value, result.panel.widgets[0].label = "70%", "0"
+    tick(result.asking.equal, "degree")
+    bench.fitting.count.value = "300"
+    again = fitted(bench)
+    rule = {"criterion": "demographic_parity", "tolerance": {"ratio": 0.7}}
+    assert again is not result and again.weight == 0
+    assert again.asking.options() == rule | {"adjust_for": ["degree"]}
+
+
+def test_no_control_can_change_while_a_job_runs(bench, monkeypatch):
+    choose_hiring(bench)
+    result, locked = fitted(bench), []
+    controls = result.files[0].name, result.panel.widgets[0], bench.choosing.target
+    monkeypatch.setattr(result.job, "work", lambda _: locked.extend(c.disabled for c in controls))
+    press(result.job)
+    assert locked == [True] * 3 and not any(control.disabled for control in controls)
+
+
+def test_a_saved_table_is_named_in_its_report_and_current_again_at_its_weight(bench):
+    choose_hiring(bench)
+    result = fitted(bench)
+    press(result.job)
+    result.files[0].name.value = "final.csv"
+    for form in result.files:
+        press(form.job)
+    assert "400 rows, from final.csv" in Path("staff_report.html").read_text(encoding="utf-8")
+    result.panel.widgets[0].label = "0"
+    assert "final.csv" in words(bench.ledger)
+    result.panel.widgets[0].label = "1"
+    assert not bench.ledger.value
+
+
+def test_a_mistyped_private_setting_spends_nothing(bench, widget_errors):
+    table = make_biased_table(1500, random_state=0)[["sex", "experience", "hired"]]
+    table.to_csv("staff.csv", index=False)
+    bench.opening.read()
+    choose_hiring(bench)
+    fitting = bench.fitting
+    fitting.private.value, fitting.delta.value = True, "2"
+    assert "“Delta: 2”" in press(bench.job) and widget_errors.pop()
+    fitting.delta.value = "0.000001"
+    for typed, advice in [("0-40", "type two dots: 0..40"), ("40..0", "“experience” under")]:
+        fitting.domain["experience"].value = typed
+        assert advice in press(bench.job) and widget_errors.pop()
+    for public in ("0..40", "0..50"):
+        fitting.domain["experience"].value = public
+        result = fitted(bench)
+    assert "spent up to epsilon 2." in words(bench.spent)
+    assert (result.sweep.table(1)["experience"] % 1 == 0).all()

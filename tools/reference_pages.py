@@ -85,6 +85,9 @@ def commands_page() -> str:
         "An error is printed in words, with exit status 1; a wrong flag gives status 2. "
         "A message names only the flags of the command that is running. A command that is stopped "
         "by Ctrl+C, SIGTERM or SIGHUP leaves no half-written file.",
+        "A column's name may differ in case, or in `_`, `-` and spaces, if only one column fits. "
+        "Several columns are separate words, or one word with commas. Several synthetic files go "
+        "by their names. A flag means what its [Python argument](api.qmd) does.",
     ]
     for command in COMMANDS:
         blocks += [f"## `{command}`", fenced(help_of(command), "{.default}")]

@@ -38,7 +38,7 @@ def main() -> None:
     shutil.rmtree(EXECUTED, ignore_errors=True)
     shutil.copytree(ROOT / "nbs", EXECUTED, ignore=shutil.ignore_patterns(".*", "__*"))
     # The source notebooks are short, so they go last and fill the gaps.
-    notebooks = sorted(EXECUTED.rglob("*.ipynb"), key=lambda n: (n.parts[-3] == "source", n))
+    notebooks = sorted(EXECUTED.rglob("*.ipynb"), key=lambda n: ("source" in n.parts, n))
     names = [notebook.relative_to(EXECUTED) for notebook in notebooks]
     passed, seconds = zip(*run_each(notebooks), strict=True)
     print(f"{sum(passed)} of {len(names)} notebooks passed, in {sum(seconds):.0f} CPU seconds.")

@@ -17,17 +17,11 @@ import pandas as pd
 from tqdm import tqdm
 
 import fairsynth_edu
-from .._audit.study import ORIGINAL
-from fairsynth_edu._cli.flags import (
-    column_options,
-    given,
-    parse_pairs,
-    read_file,
-)
+from .flags import column_options, given, parse_pairs, read_file
 from .._files.paths import replacing
 from .._files.writing import check_destination, check_output, write_table
 from .._table.errors import InputError, Option, check_count, listed
-from .._widgets.typed import amount_in, typed_domain
+from .._table.typed import typed_domain, typed_limit
 
 # %% ../../nbs/source/cli/03_commands.ipynb #ec492c7c
 ERROR_RATES = ("equal_opportunity", "equalized_odds")
@@ -80,7 +74,7 @@ def synthesize(arguments: argparse.Namespace) -> None:
         check_output(arguments.out, rows=arguments.rows or len(table))
     options = column_options(table, arguments)
     if public := parse_pairs(table, arguments.domain, Option("domain", "age=17..90")):
-        options["domain"] = {name: typed_domain(text) for name, text in public.items()}
+        options["domain"] = {name: typed_domain(text, name) for name, text in public.items()}
     options |= given(arguments, *MODEL_SETTINGS)
     weights = options.pop("sample_weight", None)
     model = fairsynth_edu.FairVAE(verbose=not arguments.quiet, **options)
@@ -108,12 +102,8 @@ def check_arguments(arguments: argparse.Namespace) -> None:
             raise InputError("--decision and --score take no --adjust-for, --secret or --blind.")
     elif not arguments.target:
         raise InputError("Name the outcome with --target, or a column with --decision or --score.")
-    if arguments.fail_outside and not arguments.criterion:
+    if arguments.fail_outside and not (arguments.criterion and arguments.tolerance):
         raise InputError("--fail-outside needs a rule. Give --criterion and --tolerance.")
-    if arguments.blind and not (arguments.fail_outside and arguments.holdout):
-        raise InputError(
-            "--blind picks the models for --fail-outside. It needs that and --holdout."
-        )
     outputs = [
         check_destination(name, [arguments.file, *arguments.synthetic, arguments.holdout]).resolve()
         for name in (arguments.html, arguments.json)
@@ -136,18 +126,18 @@ def read_synthetic(arguments: argparse.Namespace) -> dict[str, pd.DataFrame]:
 
 
 def rule_options(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[str, Any]:
-    options = given(arguments, "criterion", "min_group_size")
+    options = given(arguments, "criterion", "blind", "min_group_size")
     if arguments.tolerance is not None:
         kind, _, limit = arguments.tolerance.partition("=")
-        if (number := amount_in(limit, ".")) is None:
+        if not limit:
             forms = " must be like ratio=0.8 or difference=0.05."
             raise InputError([Option("tolerance", arguments.tolerance), forms])
-        options["tolerance"] = {kind.strip(): number}
+        options["tolerance"] = {kind.strip(): typed_limit(limit)}
     if arguments.reference:
         example = Option("reference", "race=White")
         options["reference"] = parse_pairs(table, arguments.reference, example)
     if arguments.metrics:
-        from fairsynth_edu._audit.metric_names import metrics_named  # slow to import
+        from fairsynth_edu._audit.study.metrics import metrics_named  # slow to import
 
         options["metrics"] = metrics_named(arguments.metrics)
     return options
@@ -156,12 +146,10 @@ def rule_options(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[str
 OUTSIDE = 3  # 1 is an error, and 2 a wrong flag
 
 
-def exit_status(verdicts: pd.DataFrame, arguments: argparse.Namespace) -> int:
-    counted = verdicts[verdicts["table"] != ORIGINAL] if arguments.synthetic else verdicts
-    if arguments.blind:
-        from fairsynth_edu._audit.downstream import WITHOUT  # slow to import
+def exit_status(report: "fairsynth_edu.AuditReport") -> int:
+    from fairsynth_edu._report.focus import judged, worst_verdicts  # slow to import
 
-        counted = counted[counted["inputs"] == WITHOUT]
+    counted = judged(worst_verdicts(report._study), report._study)
     if counted["value"].isna().all():
         raise InputError("--fail-outside has nothing to judge: the rule could not be measured.")
     tally = counted["verdict"].value_counts()
@@ -187,4 +175,4 @@ def audit(arguments: argparse.Namespace) -> int:
     print(report)
     for name in filter(None, (arguments.html, arguments.json)):
         print(f"Wrote {name}")
-    return exit_status(report.verdicts, arguments) if arguments.fail_outside else 0
+    return exit_status(report) if arguments.fail_outside else 0

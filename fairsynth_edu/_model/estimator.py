@@ -241,6 +241,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         table: pd.DataFrame,
         show: Callable[[str, dict[str, float]], object],
         sample_weight: object = None,
+        spending: Callable[[], object] = lambda: None,
     ) -> Self:
         private = is_private(self.epsilon, self.delta, self.domain, sample_weight, self.person)
         table = public_frame(table) if private else check_table(table)
@@ -255,7 +256,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         if private:  # from here on, `table` holds private rows that are made from noisy counts
             from fairsynth_edu._privacy.release import release_of  # OpenDP is slow to import
 
-            release = release_of(table, self.get_params(), rng)
+            release = release_of(table, self.get_params(), rng, spending)
             table, asked = release.table, asked | release.column_types
         check_size(table)
         table = with_one_spelling(table, table, [target], as_list(self.pos_label), asked)
@@ -404,11 +405,14 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         return map(self._marked, batches)
 
     def _marked(self, table: pd.DataFrame) -> pd.DataFrame:
-        """So that an audit can say that the outcomes were changed on purpose."""
+        """So that an audit can say how the table was made, and for what."""
         penalty = self._fitted_with["penalty"]
         table.attrs["fairness_weight"] = self.fairness_weight_
         table.attrs["penalty"] = penalty if penalty in PENALTY_NAMES else "function"
         table.attrs["blind"] = bool(self._fitted_with["blind"])
+        if self._privacy:
+            spent = {name: float(self._fitted_with[name]) for name in ("epsilon", "delta")}
+            table.attrs["privacy"] = spent | {"warnings": self._privacy.get("warnings", [])}
         return table
 
     def save(self, path: FilePath) -> None:

@@ -8,7 +8,7 @@ __all__ = ['MORE', 'DECLARE', 'MOST_COMBINATIONS', 'FOR_ROWS', 'FOR_COLUMNS', 'P
 
 # %% ../../nbs/source/privacy/06_release.ipynb #6bc37511
 import math
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -206,15 +206,23 @@ def make_release(curator: Curator, columns: Sequence[Public], rng: np.random.Gen
 
 # %% ../../nbs/source/privacy/06_release.ipynb #d4a01324
 def release_of(
-    table: pd.DataFrame, settings: Mapping[str, Any], rng: np.random.Generator
+    table: pd.DataFrame,
+    settings: Mapping[str, Any],
+    rng: np.random.Generator,
+    spending: Callable[[], object] = lambda: None,
 ) -> Release:
-    """Make the private release that `FairVAE`'s settings ask for. `rng` draws no noise."""
+    """Make the private release that `FairVAE`'s settings ask for. `rng` draws no noise.
+
+    `spending` is called once the settings are accepted, before any row is read.
+    """
     columns = check_domain(dict(table.dtypes), settings)
     curator = Curator(table, float(settings["epsilon"]), float(settings["delta"]))
+    spending()
     try:
         release = make_release(curator, columns, rng)
         if reading := table.attrs.get("untyped"):
             release.give_types(**reading)
+        release.privacy["warnings"] = [note.worded(lambda _: None) for note in release.notes]
         return release
     except InputError as error:
         spent = "This attempt has read the rows, so it counts as a fit."

@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, OptimizeResult, milp
 
-from .._audit.averages import quartile_parts
-from fairsynth_edu._audit.study import (
+from .._audit.fairness.averages import quartile_parts
+from fairsynth_edu._audit.study.checked import (
     FEW_PEOPLE,
     LEAST_SHOWN,
     Rows,

@@ -15,19 +15,22 @@ import pandas as pd
 from matplotlib.figure import Figure
 from traitlets import dlink
 
-from .._audit.study import Study, attributes_of
-from .._audit.wording import decimal, percent
+from .._audit.findings.wording import decimal, percent
+from .._audit.study.checked import Study, attributes_of
 from .._report.figures import BLUE, GREY, INK
 from .._table.labels import codes_of
 from .._table.roles import Bins
+from .._tradeoff.comparison import Arguments, Comparison
 from .cards import groups_to_show, omissions, rates_card, ratios_card
-from .comparison import Arguments, Comparison
 from .panels import Explorer, Menu, Panel, Slider, View, present
 
 # %% ../../nbs/source/widgets/05_explore_bias.ipynb #d5b685d1
 def draw_sample_rates(sample: pd.DataFrame, whole: pd.DataFrame, favourable: str) -> Figure:
     """Each group's rate and rows in a sample, against its rate in the whole table."""
-    title, scale = "Rates in the sample (stroke: whole table)", f"Share for whom {favourable}"
+    title, scale = (
+        "Rates in the sample. A black tick is the whole table's rate.",
+        f"Share for whom {favourable}",
+    )
     groups, rates = list(whole["group"]), whole["selection_rate"]
     figure = rates_card({"sample": sample}, [BLUE], title, scale, whole, groups)
     figure.axes[0].plot(rates, range(len(groups)), "|", color=INK, ms=9, mew=1.4, zorder=4)
@@ -137,7 +140,9 @@ def explore_bias(
     >>> table = make_biased_table(random_state=0)
     >>> widget = explore_bias(table, target="hired", sensitive=["sex", "race"])
     """
-    study = Arguments(table, target, sensitive, pos_label, threshold, bins, random_state).study()
+    study = Arguments(
+        target, sensitive, pos_label, threshold, bins, random_state, table=table
+    ).study()
     attributes = attributes_of(study.sensitive)
     samples = cache(lambda attribute: Samples(study, attributes[attribute]))
 

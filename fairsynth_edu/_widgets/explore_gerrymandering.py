@@ -18,14 +18,14 @@ import pandas as pd
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 
-from .._audit.parity import Parity
-from .._audit.study import JOIN, Rows
-from .._audit.wording import decimal, lines_of, percent
+from .._audit.fairness.parity import Parity
+from .._audit.findings.wording import decimal, lines_of, percent
+from .._audit.study.checked import JOIN, Rows
 from .._report.figures import GREEN, INK, PINK, table_colours
 from .._table.errors import InputError, Option, check_column, check_columns
-from .._table.roles import Bins
+from .._table.roles import Bins, as_list
+from .._tradeoff.comparison import Arguments
 from .cards import groups_to_show, new_card, omissions, ratios_card, wrapped
-from .comparison import Arguments
 from .explore_tradeoff import FITTED, once_fitted
 from .panels import Explorer, Menu, Slider, View, present
 from .status import Progress
@@ -144,11 +144,12 @@ class Grid:
 def grid_explorer(given: Arguments, model: "FairVAE", report: Progress) -> Explorer:
     report(FITTED, "Sampling")
     target = check_column(given.table, given.target, "target")
-    needed = [target, *given.sensitive, *(given.bins or {})]  # other columns would only cost time
+    sensitive = check_columns(given.table, given.sensitive, "sensitive")
+    needed = [target, *sensitive, *(given.bins or {})]  # other columns would only cost time
     types = {name: kind for name, kind in (given.column_types or {}).items() if name in needed}
     given = replace(given, table=given.table[list(dict.fromkeys(needed))], column_types=types)
     sizes = given.study().original.groups.nunique()
-    pairs = list(combinations(sorted(given.sensitive, key=lambda name: sizes[str(name)]), 2))
+    pairs = list(combinations(sorted(sensitive, key=lambda name: sizes[str(name)]), 2))
     grid = cache(lambda pair: Grid(replace(given, sensitive=list(pair)), model))
 
     def draw(pair: tuple[Hashable, Hashable], joint: bool, weight: float) -> View:
@@ -199,12 +200,11 @@ def explore_gerrymandering(
     >>> table = make_biased_table(bias=0.1, intersectional_bias=0.3, random_state=0)
     >>> widget = explore_gerrymandering(table, target="hired", sensitive=["sex", "race"])
     """
-    given = Arguments(table, target, sensitive, pos_label, threshold, bins, random_state)
+    given = Arguments(target, sensitive, pos_label, threshold, bins, random_state, table=table)
     given = given.with_model(model)
-    given.sensitive = check_columns(given.table, given.sensitive, "sensitive")
-    if len(given.sensitive) < 2:
+    if len(check_columns(given.table, given.sensitive, "sensitive")) < 2:
         raise InputError(
-            [Option("sensitive", given.sensitive), " names too few columns for a grid."],
+            [Option("sensitive", as_list(given.sensitive)), " names too few columns for a grid."],
             "Name two or more, such as ['sex', 'race'].",
             "A model must have been fitted with them all.",
         )

@@ -19,32 +19,34 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from .._audit.classifiers import MODELS
-from .._audit.downstream import MOST_TRAINING_ROWS, predict
-from .._audit.fidelity import UNINTENDED
-from .._audit.measures import Measures
-from .._audit.study import ORIGINAL
-from .._audit.wording import REFERENCE, UNDEFINED, decimal, percent
+from .._audit.fairness.downstream import MOST_TRAINING_ROWS, predict
+from .._audit.findings.wording import REFERENCE, UNDEFINED, decimal, percent
+from .._audit.quality.fidelity import UNINTENDED, measure_associations
+from .._audit.study.checked import ORIGINAL
+from .._audit.study.classifiers import MODELS
+from .._audit.study.options import WITH
 from .._report.figures import BLUE, GREEN, GREY, INK, ORANGE, PALE, new_figure
 from .._table.roles import Bins
+from .._tradeoff.comparison import ERROR_GAPS, Arguments, Comparison, aim_of
+from .._tradeoff.sweep import likeness_figures, model_figures
 from .cards import CardLayout, omissions, rates_card
-from .comparison import Arguments, Comparison
 from .panels import Explorer, Slider, View, is_static, present
 from .status import Job, Progress, paragraph, voice_of
-from .tradeoff import likeness_figures
 
 if TYPE_CHECKING:
     from fairsynth_edu._model.estimator import FairVAE
-from .._audit.downstream import WITH
-from .comparison import ERROR_GAPS, aim_of
-from .tradeoff import model_figures
 
 # %% ../../nbs/source/widgets/07_explore_tradeoff.ipynb #2409fcd2
 STAGE_NAMES = {"vae": "Learning the columns", "outcome": "Learning the outcome"}
 FITTED = 0.7  # the rest of the bar is for measuring
 
 
-def fit_model(given: Arguments, report: Progress, **settings: Any) -> "FairVAE":
+def fit_model(
+    given: Arguments,
+    report: Progress,
+    spending: Callable[[], object] = lambda: None,
+    **settings: Any,
+) -> "FairVAE":
     """Fit a `FairVAE` to the table."""
     report(0, "Starting")
     from fairsynth_edu._model.estimator import FairVAE
@@ -56,9 +58,9 @@ def fit_model(given: Arguments, report: Progress, **settings: Any) -> "FairVAE":
         text = f"{STAGE_NAMES.get(stage, 'Learning')}: epoch {terms.get('step', epoch)}"
         report(FITTED * (1 - 0.93**epoch), text if loss is None else f"{text}, loss {loss:.3f}")
 
-    names = ("target", "sensitive", "bins", "random_state")
-    settings |= {name: given.keywords[name] for name in names}
-    return FairVAE(**settings)._fit(given.table, show)
+    names = ("target", "sensitive", "bins", "column_types", "person", "random_state")
+    settings = {name: getattr(given, name) for name in names} | settings
+    return FairVAE(**settings)._fit(given.table, show, spending=spending)
 
 # %% ../../nbs/source/widgets/07_explore_tradeoff.ipynb #a1e6818f
 def once_fitted(
@@ -184,18 +186,14 @@ class Sweep:
             report(next(progress), f"Sampling at weight {weight}")
             samples[str(weight)] = self.table(weight)
         study = given.study(samples)
-        measures, lines, self.rates = Measures(study), [], {}
-        criterion, self.inputs = aim_of(model)
-        shown = [
-            "model_ratio",
-            "accuracy",
-            *[f"{criterion}_difference"] * (criterion in ERROR_GAPS),
-        ]
-        for name in study.tables:
+        aim, lines, self.rates = aim_of(model), [], {}
+        errors = [f"{aim.criterion}_difference"] if aim.criterion in ERROR_GAPS else []
+        self.inputs, shown = aim.inputs, ["model_ratio", "accuracy", *errors]
+        for name, rows_of_table in study.described.items():
             report(next(progress), "Measuring each table")
-            groups = Comparison(study, study.tables[name])
+            groups = Comparison(study, rows_of_table)
             self.rates[name] = groups.rates
-            line = likeness_figures(measures, name) | {"table_ratio": groups.ratio["value"]}
+            line = likeness_figures(study, name) | {"table_ratio": groups.ratio["value"]}
             if study.holdout is not None:
                 figures = model_figures(
                     study, predict(study, name, MODELS["logistic"], self.inputs)
@@ -203,7 +201,7 @@ class Sweep:
                 line |= {metric: figures[metric] for metric in shown}
             lines.append(line)
         self.real, self.lines = pd.Series(lines[0]), pd.DataFrame(lines[1:], list(WEIGHTS))
-        pairs = measures.associations[measures.associations["kind"] != UNINTENDED]
+        pairs = measure_associations(study).query(f"kind != '{UNINTENDED}'")
         overlaps = pairs.groupby("table")["overlap"].mean()
         self.lines["target_pairs"] = overlaps.reindex(list(samples)).to_numpy()
         self.scale = f"Share for whom {study.favourable}"
@@ -284,6 +282,8 @@ def explore_tradeoff(
     >>> from fairsynth_edu import make_biased_table
     >>> widget = explore_tradeoff(make_biased_table(), target="hired", sensitive="sex")
     """
-    given = Arguments(table, target, sensitive, pos_label, threshold, bins, random_state, holdout)
+    given = Arguments(
+        target, sensitive, pos_label, threshold, bins, random_state, holdout, table=table
+    )
     given = given.with_model(model)
     return once_fitted(sweep_explorer, given.with_holdout() if model is None else given, model)

@@ -13,15 +13,16 @@ import ipywidgets as ui
 import numpy as np
 import pandas as pd
 
+from .._audit.study.options import OPTION_LABELS
 from .._table.errors import InputError, Option, listed
 from .._table.kinds import numbers_of, type_column
 from .._table.labels import label_of, label_rows, labels_in
 from .._table.roles import MOST_CODES, band_labels
-from .comparison import Arguments
+from .._table.typed import amount_in, typed_cuts, typed_number
+from .._tradeoff.comparison import Arguments
 from .opening import LABELS
 from .panels import OWN_WIDTH, WRAPPING, TickBoxes, labelled
 from .status import name_control, paragraph, voice_of
-from .typed import amount_in, typed_cuts, typed_number
 
 # %% ../../nbs/source/widgets/11_forms.ipynb #489a2a2d
 MOST_TICKED_AMOUNTS = 10
@@ -44,7 +45,7 @@ def why_no_target(labels: Sequence[str]) -> str:
     return f"{why} Choose one with 2 to {MOST_CODES}."
 
 # %% ../../nbs/source/widgets/11_forms.ipynb #1930551f
-AMOUNT, CUTS = "Favourable amount", "Cut {} into bands at"
+AMOUNT, CUTS = OPTION_LABELS["threshold"], "Cut {} into bands at"
 
 
 class ColumnForm(ui.VBox):  # type: ignore[misc]
@@ -121,10 +122,9 @@ class ColumnForm(ui.VBox):  # type: ignore[misc]
             name, cuts = next(iter(option.value.items()))
             shown = str(name) in map(str, self.cuts)
             return name_control(CUTS.format(name), cuts) if shown else None
-        labels = {"target": "Target", "sensitive": "Sensitive columns"}
-        amount = dict.fromkeys(["pos_label", "threshold"], AMOUNT)
-        favourable = {"pos_label": "Favourable values"} if self.labels else amount
-        return voice_of(labels | favourable)(option)
+        labels = {name: OPTION_LABELS[name] for name in ("target", "sensitive", "pos_label")}
+        amount = {} if self.labels else dict.fromkeys(["pos_label", "threshold"], AMOUNT)
+        return voice_of(labels | amount)(option)
 
     def outcome(self, target: Hashable) -> dict[str, Any]:
         [question] = self.favourable.children
@@ -160,4 +160,4 @@ class ColumnForm(ui.VBox):  # type: ignore[misc]
             and (box.value.strip() or self.table[name].nunique() > MOST_CODES)
         }
         bins |= outcome.pop("bins", {})
-        return Arguments(self.table, target, self.ticked(), bins=bins, **outcome)
+        return Arguments(target, self.ticked(), bins=bins, table=self.table, **outcome)

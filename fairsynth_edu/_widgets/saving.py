@@ -34,13 +34,18 @@ class Ledger(ui.HTML):  # type: ignore[misc]
 
     def __init__(self) -> None:
         super().__init__()
-        self.is_current: dict[Path, bool] = {}
+        self.stamps: dict[Path, object] = {}
+        self.on_screen: Sequence[object] = ()
 
-    def mark(self, paths: Sequence[Path], current: bool) -> None:
-        self.is_current |= dict.fromkeys(paths, current)
-        old = listed(path.name for path, current in self.is_current.items() if not current)
+    def compare(self, on_screen: Sequence[object]) -> None:
+        self.on_screen = on_screen
+        old = listed(path.name for path, stamp in self.stamps.items() if stamp not in on_screen)
         note = f"Saved before your last change, and so no longer what is on screen: {old}."
         self.value = paragraph(note, "note") if old else ""
+
+    def note(self, path: Path, stamp: object) -> None:
+        self.stamps[path.resolve()] = stamp
+        self.compare(self.on_screen)
 
 # %% ../../nbs/source/widgets/13_saving.ipynb #e7ca0c3a
 class SaveForm(ui.VBox):  # type: ignore[misc]
@@ -52,15 +57,15 @@ class SaveForm(ui.VBox):  # type: ignore[misc]
         name: str,
         write: Callable[[Path, Progress], str],
         inputs: Sequence[str],
-        ledger: Ledger,
         voice: Voice,
     ) -> None:
-        self.write, self.inputs, self.ledger, self.ending = write, inputs, ledger, Path(name).suffix
+        self.write, self.inputs, self.ending = write, inputs, Path(name).suffix
         layout = {"width": "30em", "max_width": "98%"}
         self.name = ui.Text(name, layout=layout, **labelled(f"File for the {what}"))
+        self.name.continuous_update = False  # one message, which a click cannot overtake
         self.job = Job(f"Save the {what}", self.save, voice, self.is_saved)
         self.overwrite = ui.Button(description="Replace it", layout=OWN_WIDTH | {"display": "none"})
-        self.agreed, self.paths = False, list[Path]()
+        self.agreed = False
         self.just_saved: Path | None = None
         self.name.observe(self.start_again, "value")
         self.overwrite.on_click(self.agree)
@@ -73,10 +78,6 @@ class SaveForm(ui.VBox):  # type: ignore[misc]
     def start_again(self, _: object = None) -> None:
         self.agreed, self.just_saved = False, None
         self.overwrite.layout.display, self.job.status.value = "none", ""
-
-    def outdate(self) -> None:
-        self.ledger.mark(self.paths, current=False)
-        self.start_again()
 
     def agree(self, _: object) -> None:
         if self.overwrite.layout.display != "none":
@@ -98,5 +99,3 @@ class SaveForm(ui.VBox):  # type: ignore[misc]
         else:
             self.job.status.say(f"Saved {self.write(path, report)} as {path.resolve()}")
             self.just_saved = path.resolve()
-            self.paths.append(self.just_saved)
-            self.ledger.mark([self.just_saved], current=True)
