@@ -102,7 +102,7 @@ def test_an_error_gap_is_told_beside_the_same_model_on_the_original(adult):
         ["table", "group"]
     )
     before, after = (rates["true_positive_rate"][table] for table in ("original", "redrawn"))
-    assert f"finds {after['Female']:.1%} for Female and {after['Male']:.1%} for Male." in message
+    assert f"{after['Female']:.1%} of the group Female and {after['Male']:.1%} of the" in message
     assert f"that was {before['Female']:.1%} and {before['Male']:.1%}." in message
 
 
@@ -169,14 +169,14 @@ def test_a_small_group_neither_hides_an_error_gap_nor_stands_for_it():
     gap = report.gaps.set_index("metric").loc["equalized_odds_difference"]
     message = said(report, "error_gap", "original")
     assert gap["value"] < gap["chance"]
-    assert "90.0% for a and 60.0% for b" in message
+    assert "90.0% of the group a and 60.0% of the group b" in message
 
 
 def test_false_positive_rates_are_told_when_true_ones_are_equal():
     message = said(
         decisions(a=(400, 100, 50, 450), b=(395, 105, 200, 300)), "error_gap", "original"
     )
-    assert "wrongly selects 40.0% for b and 10.0% for a" in message
+    assert "wrongly selects 40.0% of the group b and 10.0% of the group a" in message
     assert decisions(a=(400, 100, 50, 450), b=(395, 105, 60, 440)).findings.empty
 
 
@@ -260,7 +260,7 @@ def test_no_finding_tells_the_outcome_of_each_of_a_few_people():
     rows = [(*cell, i < hired) for cell, hired in cells.items() for i in range(20)]
     table = pd.DataFrame(rows, columns=["sex", "race", "hired"])
     report = audit(table, target="hired", sensitive=["sex", "race"], min_group_size=10)
-    assert "0.0% for F & A and 90.0%" in said(report, "gerrymandering", "original")
+    assert '0.0% for "F & A" and 90.0%' in said(report, "gerrymandering", "original")
     (published,) = (f for f in report.to_dict()["findings"] if f["code"] == "gerrymandering")
     assert "withheld" in published["message"] and " 0.0%" not in str(report)
 

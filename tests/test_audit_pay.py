@@ -187,7 +187,7 @@ def test_the_finding_quotes_both_gaps(staff):
     report = audit(table, raised(table, 1), adjust_for="job", **PAY)
     (message,) = report.findings.query("code == 'adjusted_gap_changed'")["message"]
     before, after = report.adjusted.query("kind == 'adjusted'").itertuples()
-    assert f"went from {before.value:,.0f} to {after.value:,.0f}." in message
+    assert f"had {-before.value:,.0f} less than M, and now has {after.value:,.0f} more." in message
     assert f"({after.low:,.0f} to {after.high:,.0f})" in report._repr_html_()
 
 

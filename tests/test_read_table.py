@@ -539,6 +539,8 @@ def test_parquet_keeps_its_types_and_a_named_index(tmp_path, name):
         ("a.sav", b"sex,age\nF,1\n", "a.sav is damaged"),
         ("a.zip", zipped({"a.csv": "", "b.csv": ""}), "one file, and holds: a.csv, b.csv"),
         ("a.zip", zipped({"folder/": ""}), "one file, and holds: none"),
+        ("a.png", b"\x89PNG\r\n\x1a\n\0\0", "a.png: It is a picture"),
+        ("a.csv", b"\xff\xd8\xff\xe0\0", "a.csv: It is a picture"),
         ("a.zip", zipped({"a.pdf": "%PDF-"}), "a.zip: It is a PDF document"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

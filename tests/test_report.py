@@ -208,7 +208,7 @@ def test_it_says_what_a_copy_was_aimed_at():
     model = FairVAE(**HIRING, max_epochs=1, random_state=0).fit(table)
     aims = {
         "equal selection rates in a model that does not see the sens": {"blind": True},
-        "equal true positive rates in a model,": {"penalty": "equal_opportunity"},
+        "equal true positive rates in a model.": {"penalty": "equal_opportunity"},
     }
     plain = words_of(audit(table, model.sample(200), **HIRING))
     assert "changed on purpose" in plain and "The aim is" not in plain

@@ -126,7 +126,7 @@ def test_a_private_report_states_its_budget_and_what_the_noise_cost(reports):
     pairs = reports["private"].fidelity.set_index("metric").loc["bivariate"]
     note = answer_of(reports["private"]).notes[0]
     assert "epsilon 0.5 and delta 1e-06" in note
-    assert f"by {pairs['value']:.1%}, where real rows reach {pairs['holdout']:.1%}" in note
+    assert f"{pairs['value']:.1%} like the original, against {pairs['holdout']:.1%}" in note
     assert "differential privacy" not in str(reports["default"])
 
 
@@ -209,6 +209,7 @@ def test_the_first_screen_has_the_result_its_cost_and_the_worst_warning(reports,
         assert is_on_screen(page.locator(part).first, page), part
     page.set_viewport_size({"width": 390, "height": 844})
     assert is_on_screen(page.locator(".sentence"), page)
+    assert is_on_screen(page.locator(".alert-line").first, page)
     assert "accuracy on real people" in page.inner_text(".sentence")
     assert not page.locator("details[open]").count()
 
@@ -232,3 +233,9 @@ def test_adults_report_prints_on_a_few_pages(sensitive, most, page):
 def test_both_audits_take_the_options_of_the_one_record():
     keywords = audit.__annotations__.keys() | audit_decisions.__annotations__.keys()
     assert keywords - {"original", "synthetic", "table", "return"} == set(ASKED)
+
+
+def test_an_id_is_refused_as_a_sensitive_column():
+    with_ids = REAL.assign(badge=[f"E{number}" for number in range(len(REAL))])
+    with pytest.raises(ValueError, match="'badge' differs in nearly every row"):
+        audit(with_ids, target="hired", sensitive="badge")

@@ -51,6 +51,10 @@ FOREIGN = {
         ".html .htm .xml",
         rb"(?i)<(!doctype|html|table[^>]*>\s*<|\?xml)",
     ),
+    "a picture": (
+        ".png .jpg .jpeg .gif .heic .tif .tiff .webp",
+        rb"\x89PNG|\xff\xd8\xff|GIF8[79]a",
+    ),
     "a Word document": (".doc .docx", None),
     "a Numbers document": (".numbers", None),
     "a SAS file": (".sas7bdat .xpt", None),

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['FINDINGS', 'SKIPPED', 'SECTIONS', 'LARGE', 'WITHHOLDING', 'TOPICS', 'METRIC', 'KINDS', 'show_progress', 'title_of',
-           'name_of', 'capital', 'facts_of', 'not_measured', 'worded', 'settings_of']
+           'name_of', 'heading_of', 'capital', 'facts_of', 'not_measured', 'worded', 'settings_of']
 
 # %% ../../nbs/source/report/13_contents.ipynb #2f113bc4
 import re
@@ -64,6 +64,12 @@ def name_of(study: Study, table: str) -> str:
     if study.judges_decisions or not study.synthetic:
         names[ORIGINAL] = "the list of decisions" if study.judges_decisions else "the table"
     return names.get(table, "the copy" if len(study.synthetic) == 1 else f'the copy "{table}"')
+
+
+def heading_of(study: Study, table: str) -> str:
+    """A table's name over a column, or in a picture's key."""
+    is_copy = [table] == list(study.synthetic)
+    return "Copy" if is_copy else {ORIGINAL: "Original", HOLDOUT: "Holdout"}.get(table, table)
 
 
 def capital(text: str) -> str:

@@ -22,11 +22,11 @@ from matplotlib.figure import Figure
 from .._audit.findings.wording import lines_of
 from .._audit.study.checked import Study
 from .answer import Answer
-from .contents import SECTIONS, facts_of, not_measured, settings_of
+from .contents import SECTIONS, facts_of, heading_of, not_measured, settings_of
 from .figures import table_colours
 from .lettering import REDRAWN, font_style, other_letters
 from .markup import template
-from .panel_kinds import Curves, Panel, alone
+from .panel_kinds import Curves, Dots, Panel, alone
 from .published import Published
 
 # %% ../../nbs/source/report/19_page.ipynb #95d6acf4
@@ -46,6 +46,8 @@ def drawing(figure: Figure) -> str:
 def picture(panel: Panel, study: Study) -> dict[str, Any]:
     tables = table_colours(study.with_holdout)
     key = panel.key(tables) if len(study.tables) > 1 or isinstance(panel, Curves) else {}
+    if isinstance(panel, Dots):
+        key = {heading_of(study, table): colour for table, colour in key.items()}
     return {"panel": panel, "key": key, "source": drawing(alone(panel, tables))}
 
 # %% ../../nbs/source/report/19_page.ipynb #736d5909

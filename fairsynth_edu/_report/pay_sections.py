@@ -51,7 +51,7 @@ def list_amounts(lines: pd.DataFrame, study: Study) -> Columns:
         "Median": lines["median"].map(amount),
         "Ratio of means": lines["mean_ratio"].map(decimal),
         "Ratio of medians": lines["median_ratio"].map(decimal),
-        "In each quarter, lowest first": quarters.where(lines["mean"].notna(), UNDEFINED),
+        "In each quarter, lowest first": quarters.where(lines["quartile_1"].notna(), UNDEFINED),
     }
 
 

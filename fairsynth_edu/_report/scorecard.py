@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['MOST_ATTRIBUTES', 'CHANCE', 'REVERSED', 'COSTS', 'OF_ROWS', 'MOST_COPIES', 'Score', 'by_table_name', 'hundredths',
-           'in_points', 'gap_aside', 'gap_scores', 'mean_gaps', 'signed', 'against_reference', 'pay_scores',
-           'accuracy_scores', 'largest_loss', 'sure_change', 'row_scores', 'verdict_scores', 'Part', 'scorecard']
+           'gap_aside', 'gap_scores', 'mean_gaps', 'against_reference', 'pay_scores', 'accuracy_scores', 'largest_loss',
+           'sure_change', 'row_scores', 'verdict_scores', 'Part', 'scorecard']
 
 # %% ../../nbs/source/report/14_scorecard.ipynb #d0f9b99e
 from collections.abc import Callable, Iterator
@@ -18,7 +18,11 @@ import pandas as pd
 
 from .._audit.fairness.adjusted import measure_adjusted
 from .._audit.fairness.averages import measure_amounts
-from .._audit.fairness.downstream import measure_downstream, measure_downstream_groups
+from fairsynth_edu._audit.fairness.downstream import (
+    measure_downstream,
+    measure_downstream_groups,
+    predict_all,
+)
 from .._audit.fairness.parity import measure_gaps, measure_parity
 from fairsynth_edu._audit.findings.wording import (
     ODDS,
@@ -30,13 +34,15 @@ from fairsynth_edu._audit.findings.wording import (
     amount,
     decimal,
     groups_of,
+    in_points,
     lines_of,
     model_name,
     percent,
-    points,
+    signed,
 )
 from .._audit.study.checked import HOLDOUT, ORIGINAL, Study
 from .._audit.study.options import MEASURES, PARITY
+from .contents import heading_of
 from fairsynth_edu._report.focus import (
     aimed_metric,
     judged,
@@ -87,10 +93,6 @@ def by_table_name(lines: pd.DataFrame) -> dict[str, Line]:
 def hundredths(auc: float) -> str:
     return f"{auc:.2f}"
 
-
-def in_points(difference: float) -> str:
-    return f"{points(difference)} points"
-
 # %% ../../nbs/source/report/14_scorecard.ipynb #26177c63
 MOST_ATTRIBUTES, CHANCE, REVERSED = 3, "could be chance", "reversed"
 
@@ -138,10 +140,6 @@ def mean_gaps(amounts: pd.DataFrame) -> pd.DataFrame:
     return amounts.assign(value=value, sure=value.abs() > reach)[~is_base & ~amounts["small"]]
 
 
-def signed(write: Write, value: float) -> str:
-    return f"{write(abs(value))} {'less' if value < 0 else 'more'}"
-
-
 def against_reference(label: str, gaps: pd.DataFrame, write: Write) -> list[Score]:
     """Each table's first gap by one attribute: the attribute that has the first gap of all."""
     if gaps.empty:
@@ -172,9 +170,9 @@ def pay_scores(shown: Published) -> list[Score]:
 
 # %% ../../nbs/source/report/14_scorecard.ipynb #70da7cbd
 COSTS = {  # each rate, which way is worse, and what it means
-    "true_positive_rate": (-1, "found, of those with the outcome"),
-    "false_positive_rate": (1, "selected, of those without it"),
-    "precision": (-1, "right, of those selected"),
+    "true_positive_rate": (-1, "of those with the outcome, the share it finds"),
+    "false_positive_rate": (1, "of those without the outcome, the share it picks"),
+    "precision": (-1, "of those it picks, the share with the outcome"),
 }
 
 
@@ -214,11 +212,11 @@ def sure_change(before: Line, after: Line) -> float:
 
 # %% ../../nbs/source/report/14_scorecard.ipynb #52a38531
 OF_ROWS: dict[str, tuple[str, str, Write]] = {
-    "detection_auc": ("Told from real rows", "0.5 is guessing; 1 is certain", hundredths),
+    "detection_auc": ("Can be told from real rows", "0.5 is guessing; 1 is always", hundredths),
     "near_copies": ("Rows very like one real person's", "some arise by chance", percent),
     "membership_auc": (
         "Shows who was in the original",
-        "0.5 is guessing; 1 is certain",
+        "0.5 is guessing; 1 is always",
         hundredths,
     ),
 }
@@ -249,9 +247,7 @@ class Part:
 
 def scorecard(shown: Published) -> list[Part]:
     study, lead = shown.study, lead_model(shown.study)
-    copies = {
-        t: "Copy" if len(study.synthetic) == 1 else t for t in list(study.synthetic)[:MOST_COPIES]
-    }
+    copies = {table: heading_of(study, table) for table in list(study.synthetic)[:MOST_COPIES]}
     errors = ODDS if study.aim.criterion == PARITY else aimed_metric(study)
     own = [*pay_scores(shown), *gap_scores(shown, RATIO, False)]
     models = []
@@ -262,7 +258,9 @@ def scorecard(shown: Published) -> list[Part]:
     else:
         own += [*accuracy_scores(shown), *gap_scores(shown, errors, False, most=1)]
     before = {ORIGINAL: "Original" if copies else ""} | copies
-    tried = f"{model_name(study, lead)}, trained on each table" if lead else ""
+    models_tried = len({key[1:] for key in predict_all(study)[0]})
+    among = f" (one of {models_tried} tried)" if models_tried > 1 else ""
+    tried = f"{model_name(study, lead)}{among}, trained on each table" if lead else ""
     parts = [
         Part("The decisions" if study.judges_decisions else "In the table", "", before, own),
         Part("A model, on real people", tried, before, models),

@@ -20,6 +20,7 @@ from fairsynth_edu._audit.findings.wording import (
     groups_of,
     lines_of,
     model_name,
+    quoted,
     rates_in_words,
     ratios_of,
 )
@@ -115,9 +116,9 @@ def pay_gap(score: Score, study: Study) -> str:
     def told(table: str) -> str:
         line = score.lines[table]
         doubt = "" if line["sure"] else f" ({CHANCE})"
-        return f"{score.figure(table)} for {line['group']}{doubt}"
+        return f"{score.figure(table)} for {quoted(line['group'])}{doubt}"
 
-    reference = score.lines[ORIGINAL]["reference"]
+    reference = quoted(score.lines[ORIGINAL]["reference"])
     start = f"compared with {reference}, mean {study.target} is {told(ORIGINAL)}"
     if not score.copies:
         return start
@@ -132,7 +133,7 @@ def verdict_words(shown: Published, line: Line) -> str:
     start = (
         f"{name} is {verdict} {rule}"
         if verdict != "undecided"
-        else f"{rule} is undecided for {name}"
+        else f"the data cannot tell whether {name} meets {rule}"
     )
     where = f"by {line['attribute']}" + (f", in {model_name(study, line)}" if line["model"] else "")
     if pd.isna(line["group"]):
@@ -141,8 +142,10 @@ def verdict_words(shown: Published, line: Line) -> str:
     if pd.isna(line["compared_with"]):
         return f"{start}: {where}, {line['group']} has no rate"
     figure = WITHHELD if pd.isna(line["value"]) else decimal(line["value"])
-    ending = {"within": ", and none is worse", "undecided": ", which is too unsure to judge"}
-    pair = f"the {study.aim.kind} between {line['group']} and {line['compared_with']}"
+    ending = {"within": ", and none is worse", "undecided": ", but chance allows either side"}
+    pair = (
+        f"the {study.aim.kind} between {quoted(line['group'])} and {quoted(line['compared_with'])}"
+    )
     return f"{start}: {where}, {pair} is {figure}{ending.get(verdict, '')}"
 
 # %% ../../nbs/source/report/15_sentence.ipynb #9429a932
@@ -167,7 +170,7 @@ def result_of(shown: Published) -> tuple[str, bool]:
         )
     pay = pay_scores(shown)
     if study.original.amount is not None and pay and pay[0].is_whole:
-        return pay_gap(pay[0], study), True
+        return pay_gap(pay[0], study), not models_lead(study)
     (own, *_) = gap_scores(shown, RATIO, False)
     if own.is_whole and own.copies:
         return f"{copies} {gap_change(own, study)}", False
@@ -187,7 +190,7 @@ def cost_of(shown: Published, models_told: bool) -> str:
     verb = "falls" if moves == {-1} else "rises" if moves == {1} else "goes"
     cost = f"accuracy on real people {verb} from {score.figure(ORIGINAL)} to {after_of(score)}"
     if models_told or not ratio.is_whole:
-        return f"that model's {cost}" if models_lead(study) else f"a model's {cost}"
+        return f"that model's {cost}" if models_told and models_lead(study) else f"a model's {cost}"
     by = f" by {attribute_of(ratio)}" if len(study.sensitive) > 1 else ""
     gain = f"goes from a ratio of {ratio.figure(ORIGINAL)} to {after_of(ratio)}{by}"
     return f"a model trained on it {gain}, and its {cost}"

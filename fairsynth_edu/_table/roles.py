@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['Bins', 'MOST_CODES', 'check_numbers', 'check_weights', 'check_cuts', 'check_bins', 'band_labels', 'label_groups',
-           'group_table', 'is_binary', 'as_list', 'favourable_labels', 'outcome_by_label', 'outcome_by_threshold']
+           'is_an_id', 'group_table', 'is_binary', 'as_list', 'favourable_labels', 'outcome_by_label',
+           'outcome_by_threshold']
 
 # %% ../../nbs/source/table/06_roles.ipynb #ee8a1308
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -107,12 +108,21 @@ def label_groups(cells: pd.Series, cuts: Sequence[float] | None = None) -> pd.Se
     return as_categorical(bands, band_labels(cuts), cells)
 
 
+def is_an_id(cells: pd.Series) -> bool:
+    return bool(cells.astype(str).nunique() > max(MOST_CODES, 0.9 * len(cells)))
+
+
 def group_table(
     table: pd.DataFrame, sensitive: Sequence[Hashable], bins: Bins, asked: Mapping[Hashable, str]
 ) -> pd.DataFrame:
     """One column of group labels for each sensitive column. `asked` is `column_types`."""
     for name in sensitive:
         cells = table[name]
+        if name not in bins and not is_numeric_dtype(cells) and is_an_id(cells):
+            raise InputError(
+                f"{name!r} differs in nearly every row, as an ID does, so it makes no groups.",
+                ["Name a column such as sex or region in ", Option("sensitive"), "."],
+            )
         many = name not in bins and is_numeric_dtype(cells) and cells.nunique() > MOST_CODES
         if many and type_column(cells, asked.get(name)).kind != "category":
             middle = float(cells.median())

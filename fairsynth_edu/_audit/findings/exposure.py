@@ -73,14 +73,14 @@ def members_exposed(study: Study, table: str) -> Iterator[Finding]:
         who, edge = next(iter(exposed.items()))
         guessing = f"real rows score {0.5 + shift.value:.2f}" if shift else "0.50 is guessing"
         yield Finding(
-            f"This table shows who was in the original. Among {who}, an attack tells them from "
+            f"That is a risk to privacy. Among {who}, a program tells the original's people from "
             f"other real people with a score of {0.5 + edge.value:.2f}, where {guessing}.",
             [["Among", "AUC"], *figures[:MOST_NAMED]],
         )
     elif not shift and is_clear(surest := attacks.surest(table), None, LEAST_EDGE, SELDOM):
         yield Finding(
-            "This table shows that some people were in the original. An attack's surest guesses "
-            f"pick out {percent(surest.value)} more of them than of other real people."
+            "That is a risk to some people's privacy. A program's surest guesses pick out "
+            f"{percent(surest.value)} more of the original's people than of other real people."
         )
 
 # %% ../../../nbs/source/audit/findings/04_exposure.ipynb #fdbe7fb6

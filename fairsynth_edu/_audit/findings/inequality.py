@@ -64,9 +64,10 @@ def model_gap_remains(study: Study, table: str) -> Iterator[Finding]:
             continue
         same = (groups["model"] == worst["model"]) & (groups["inputs"] == worst["inputs"])
         low, *_, high = lines_of(groups_of(groups[same], table, by))
+        rates = rates_in_words([low, high], link="of the group")
         yield Finding(
             f"On real people, {model_name(study, worst)} still has a gap by {by}, with a ratio of "
-            f"{decimal(worst['value'])}. It selects {rates_in_words([low, high])}.",
+            f"{decimal(worst['value'])}. It selects {rates}.",
             [
                 ["Model", "Ratio", "Chance level"],
                 *([model_name(study, m), with_interval(m), decimal(m["chance"])] for m in models),
@@ -106,7 +107,7 @@ def unequal_errors(study: Study, gap: Line, who: str, versions: dict[str, Parity
     }
     *before, after = groups.values()
     truth = study.settings.get("truth") or study.favourable
-    message = ERRORS[rate].format(truth, who, rates_in_words(after, rate))
+    message = ERRORS[rate].format(truth, who, rates_in_words(after, rate, "of the group"))
     for first, second in before:
         was = f"{percent(first[rate])} and {percent(second[rate])}"
         message += f" Trained on the original, that was {was}."

@@ -37,7 +37,7 @@ Check = Callable[[Study, str], Iterable[Finding]]
 TITLES: dict[Check, str] = {
     rows_copied: "Real rows come through",
     holdout_overlap: "The test rows were not unseen",
-    members_exposed: "Membership shows",
+    members_exposed: "It shows who was in the data",
     secret_exposed: "A secret is given away",
     no_signal: "The outcome has become noise",
     group_lost: "A group is missing",

@@ -22,10 +22,12 @@ from fairsynth_edu._audit.findings.wording import (
     Line,
     amount,
     groups_of,
+    in_points,
     lines_of,
     percent,
     points,
     ratios_of,
+    signed,
     with_interval,
 )
 from ..study.checked import ORIGINAL, Study
@@ -145,7 +147,7 @@ def moves_of(adjusted: pd.DataFrame, table: str) -> Iterator[Move]:
 
 def adjusted_gap_changed(study: Study, table: str) -> Iterator[Finding]:
     """With the same columns held equal, the copy tells another story than the original."""
-    write, unit = (points, " points") if study.original.amount is None else (amount, "")
+    write, in_words = (points, in_points) if study.original.amount is None else (amount, amount)
     shorter = len(study.original.usable) / max(len(study.tables[table].usable), 1)
     moves = sorted(
         moves_of(measure_adjusted(study), table), key=lambda move: move.surprise(shorter)
@@ -157,12 +159,14 @@ def adjusted_gap_changed(study: Study, table: str) -> Iterator[Finding]:
         blurred = (
             f", and {study.target} has come loose from those columns" if move.is_blurred else ""
         )
-        before, after = (write(gap["value"]) for gap in (move.adjusted, move.new_adjusted))
+        before, after = (
+            signed(in_words, gap["value"]) for gap in (move.adjusted, move.new_adjusted)
+        )
         gaps = {"Raw": (move.raw, move.new_raw), "Adjusted": (move.adjusted, move.new_adjusted)}
         yield Finding(
             f"{story_of(move, study.sources['fairness_weight'].get(table))} With {held} held "
-            f"equal, the gap of {move.raw['group']} to {move.raw['reference']} went from "
-            f"{before} to {after}{unit}{blurred}.",
+            f"equal, {move.raw['group']} had {before} than {move.raw['reference']}, and now has "
+            f"{after}{blurred}.",
             [
                 [f"Gap in {study.target}", ORIGINAL, table],
                 *([kind, *(with_interval(gap, write) for gap in gaps[kind])] for kind in gaps),

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Line', 'Write', 'REFERENCE', 'UNDEFINED', 'RATIO', 'ODDS', 'lines_of', 'percent', 'decimal', 'amount', 'points',
-           'with_interval', 'clear_gap', 'near_parity', 'ratios_of', 'groups_of', 'rates_in_words', 'model_name',
-           'Finding']
+           'signed', 'in_points', 'with_interval', 'clear_gap', 'near_parity', 'ratios_of', 'groups_of', 'quoted',
+           'rates_in_words', 'model_name', 'Finding']
 
 # %% ../../../nbs/source/audit/findings/00_wording.ipynb #e3b16df7
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -58,6 +58,15 @@ def points(difference: float) -> str:
     return UNDEFINED if np.isnan(difference) else f"{round(100 * difference, 1) + 0:.1f}"
 
 
+def signed(write: Write, value: float) -> str:
+    """A difference, such as "8,415 less"."""
+    return f"{write(abs(value))} {'less' if value < 0 else 'more'}"
+
+
+def in_points(difference: float) -> str:
+    return f"{points(difference)} points"
+
+
 def with_interval(line: Line, write: Write = decimal) -> str:
     """A figure and, unless an end of it is missing, its interval in brackets."""
     if pd.isna([line["low"], line["high"]]).any():
@@ -91,9 +100,14 @@ def groups_of(parity: pd.DataFrame, table: str, attribute: str) -> pd.DataFrame:
     return parity[chosen].sort_values("selection_rate", kind="stable")
 
 
-def rates_in_words(groups: Iterable[Line], rate: str = "selection_rate") -> str:
+def quoted(label: object) -> str:
+    """A label of several words is quoted, so that a sentence shows where it ends."""
+    return f'"{label}"' if " " in str(label) else str(label)
+
+
+def rates_in_words(groups: Iterable[Line], rate: str = "selection_rate", link: str = "for") -> str:
     """Such as "10.9% for Female and 30.6% for Male"."""
-    return " and ".join(f"{percent(group[rate])} for {group['group']}" for group in groups)
+    return " and ".join(f"{percent(each[rate])} {link} {quoted(each['group'])}" for each in groups)
 
 
 def model_name(study: Study, line: Line) -> str:
