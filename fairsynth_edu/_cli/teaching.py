@@ -19,7 +19,6 @@ import pandas as pd
 
 import fairsynth_edu
 from .flags import given
-from .._course import grading
 from .._course.assignment import HAND_IN, KEY, STUDENTS, issue
 from .._course.handouts import hand_out, lesson_copies
 from .._files.datasets import load_dataset
@@ -105,6 +104,8 @@ def assignment(arguments: argparse.Namespace) -> None:
 
 
 def grade(arguments: argparse.Namespace) -> None:
+    from fairsynth_edu._course import grading  # its page loads Matplotlib, as the report does
+
     print(*grading.grade(Path(arguments.folder).expanduser()), sep="\n")
 
 # %% ../../nbs/source/cli/04_teaching.ipynb #4189b637

@@ -9,7 +9,6 @@ __all__ = ['EXERCISES', 'settings_at', 'Course', 'describe_change']
 import math
 import warnings
 from collections.abc import Callable
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +30,7 @@ from fairsynth_edu._course.settings_file import (
     read_settings,
 )
 from .._files.paths import FilePath
+from .._report.markup import template
 from .._table.errors import InputError, InputWarning, Option, listed
 
 # %% ../../nbs/source/course/06_course.ipynb #d1a84534
@@ -140,8 +140,7 @@ class Course:
         return "\n".join([self.title, *self._lines()])
 
     def _repr_html_(self) -> str:
-        lines = "<br>".join(escape(line) for line in self._lines())
-        return f'<p class="mathjax_ignore"><strong>{escape(self.title)}</strong><br>{lines}</p>'
+        return str(template("_course", "course.html").course(self.title, self._lines()))
 
 # %% ../../nbs/source/course/06_course.ipynb #dab04e97
 def describe_change(before: float, after: float) -> str:
