@@ -98,8 +98,8 @@ def check_arguments(arguments: argparse.Namespace) -> None:
     if arguments.decision or arguments.score:
         if arguments.synthetic or arguments.holdout:
             raise InputError("--decision and --score audit one file. Leave out the other files.")
-        if arguments.adjust_for or arguments.secret or arguments.blind:
-            raise InputError("--decision and --score take no --adjust-for, --secret or --blind.")
+        for name in given(arguments, "adjust_for", "formula", "secret", "blind"):
+            raise InputError(["--decision and --score take no ", Option(name), "."])
     elif not arguments.target:
         raise InputError("Name the outcome with --target, or a column with --decision or --score.")
     if arguments.fail_outside and not (arguments.criterion and arguments.tolerance):
@@ -126,7 +126,7 @@ def read_synthetic(arguments: argparse.Namespace) -> dict[str, pd.DataFrame]:
 
 
 def rule_options(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[str, Any]:
-    options = given(arguments, "criterion", "blind", "min_group_size")
+    options = given(arguments, "criterion", "blind", "formula", "min_group_size")
     if arguments.tolerance is not None:
         kind, _, limit = arguments.tolerance.partition("=")
         if not limit:

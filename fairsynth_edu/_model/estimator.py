@@ -409,6 +409,9 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         penalty = self._fitted_with["penalty"]
         table.attrs["fairness_weight"] = self.fairness_weight_
         table.attrs["penalty"] = penalty if penalty in PENALTY_NAMES else "function"
+        table.attrs["admissible"] = [
+            str(name) for name in as_list(self._fitted_with["admissible"] or [])
+        ]
         table.attrs["blind"] = bool(self._fitted_with["blind"])
         if self._privacy:
             spent = {name: float(self._fitted_with[name]) for name in ("epsilon", "delta")}

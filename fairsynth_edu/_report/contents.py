@@ -17,6 +17,7 @@ from .._audit.findings.ranking import measure_findings
 from .._audit.study.checked import HOLDOUT, ORIGINAL, Study
 from .._audit.study.options import MEASURES, OPTION_LABELS
 from .._audit.study.sources import method_of
+from .change_sections import CHANGED, REGRESSION
 from .column_sections import DISTRIBUTIONS, FIDELITY, PAIRS, PROXIES
 from fairsynth_edu._report.model_sections import (
     CALIBRATED,
@@ -25,7 +26,7 @@ from fairsynth_edu._report.model_sections import (
     SCORES,
     THRESHOLDS,
 )
-from .pay_sections import ADJUSTED_GAPS, AVERAGES
+from .pay_sections import ADJUSTED_GAPS, AVERAGES, EXPLAINED
 from .privacy_sections import PRIVACY, PRIVACY_GROUPS, RISKY_ROWS
 from .published import Published
 from .rate_sections import GAPS, RATES, SUBGROUPS, SUMMARY, VERDICTS
@@ -38,7 +39,8 @@ SKIPPED = Section(measure_skipped, "What could not be measured, and why. A blank
 SECTIONS = {
     section.name: section
     for section in [
-        *(FINDINGS, VERDICTS, AVERAGES, ADJUSTED_GAPS, RATES, SUMMARY, GAPS, SUBGROUPS),
+        *(FINDINGS, VERDICTS, AVERAGES, ADJUSTED_GAPS, EXPLAINED, RATES, SUMMARY, GAPS),
+        *(SUBGROUPS, CHANGED, REGRESSION),
         *(DOWNSTREAM, DOWNSTREAM_GROUPS, SCORES, CALIBRATED, THRESHOLDS, PROXIES),
         *(FIDELITY, DISTRIBUTIONS, PAIRS, PRIVACY, PRIVACY_GROUPS, RISKY_ROWS, SKIPPED),
     ]

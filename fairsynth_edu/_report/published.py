@@ -33,6 +33,7 @@ from fairsynth_edu._audit.fairness.downstream import (
     predict_all,
     quality,
 )
+from .._audit.fairness.explained import OF_GAP, measure_explained
 from fairsynth_edu._audit.fairness.parity import (
     Parity,
     by_table,
@@ -52,6 +53,8 @@ from .._audit.findings.inequality import small_groups
 from .._audit.findings.omissions import measure_skipped, undefined_gaps
 from .._audit.findings.ranking import Check, Findings, all_findings, run_check, tabled
 from .._audit.findings.wording import RATIO, Finding
+from .._audit.quality.changes import level_tables, measure_changes
+from .._audit.quality.coefficients import estimate_coefficients, measure_coefficients
 from fairsynth_edu._audit.quality.fidelity import (
     INTENDED,
     measure_associations,
@@ -74,6 +77,7 @@ from fairsynth_edu._report.withholding import (
     Line,
     Withheld,
     is_uniform,
+    withheld_cells,
     withheld_curves,
     withheld_errors,
     withheld_rates,
@@ -111,6 +115,8 @@ QUOTED = [
     "downstream",
     "downstream_groups",
     "distributions",
+    "changes",
+    "coefficients",
 ]
 NO_FIGURES = "The figures of this warning ({}) are withheld, since they would tell a small group's."
 Source = Callable[[Study], Mapping[Any, Parity]]
@@ -181,7 +187,9 @@ class Published:
 
     @property
     def withholds(self) -> bool:
-        return any(hidden.errors for hidden in (self.of_tables | self.of_holdout).values())
+        groups = (hidden.errors for hidden in (self.of_tables | self.of_holdout).values())
+        others = self.changes, self.coefficients, self.explained
+        return any(groups) or any(lines["withheld"].any() for lines in others)
 
     def is_hidden(self, lines: pd.DataFrame, column: str = "group", errors: bool = False) -> Flags:
         """For each line of a section, whether the group that a column names is withheld."""
@@ -294,11 +302,17 @@ class Published:
         named = (lines["verdict"] == "outside") | lines["compared_with"].isna()
         return blanked(lines, decides & ~named, ["group", "compared_with"])
 
+    def sourced(self, lines: pd.DataFrame, keys: list[str], ends: list[str]) -> pd.DataFrame:
+        """A copy's interval carries the original's error, so it goes where the original's does."""
+        real = lines["withheld"] & (lines["table"] == ORIGINAL)
+        return blanked(lines, real.groupby([lines[key] for key in keys]).transform("any"), ends)
+
     @cached_property
     def amounts(self) -> pd.DataFrame:
         lines = measure_amounts(self.study)
         ratios = ["mean_ratio", "median_ratio"]
-        return self.groups(blanked(lines, self.is_hidden(lines, "reference"), ratios))
+        lines = self.sourced(self.groups(lines), ["attribute", "group"], ["mean_low", "mean_high"])
+        return blanked(lines, self.is_hidden(lines, "reference"), ratios)
 
     @cached_property
     def adjusted(self) -> pd.DataFrame:
@@ -308,7 +322,52 @@ class Published:
             # With only other groups held equal, the gap is a weighted sum of the cells.
             any_hidden = [bool(self.hidden(table).rates) for table in lines["table"]]
             hidden = hidden | ((lines["kind"] == "adjusted") & np.array(any_hidden, bool))
-        return blanked(lines, hidden)
+        ends = ["low", "high", "p_value"]
+        return self.sourced(blanked(lines, hidden), ["attribute", "group", "kind"], ends)
+
+    @cached_property
+    def explained(self) -> pd.DataFrame:
+        lines, study = measure_explained(self.study), self.study
+        if lines.empty:
+            return blanked(lines)
+        gaps = self.adjusted.groupby(OF_GAP, as_index=False)["withheld"].any()
+        hidden = lines[OF_GAP].merge(gaps, "left")["withheld"]
+        for table, rows in study.described.items():
+            # A column in which only a handful of people differ has a part that is theirs alone.
+            others = [len(rows) - c.value_counts().max() for c in rows.controls(study.adjust_for)]
+            if any(0 < count < LEAST_SHOWN for count in others):
+                hidden |= lines["table"] == table
+        return self.sourced(blanked(lines, hidden), ["attribute", "group"], ["low", "high"])
+
+    @cached_property
+    def coefficients(self) -> pd.DataFrame:
+        study, lines = self.study, estimate_coefficients(self.study)
+        of_groups = {study.target, *study.sensitive}
+        hidden = lines["degrees"] < LEAST_SHOWN - 1.5  # four people give 3 degrees, and five give 4
+        for place, (table, formula) in enumerate(lines[["table", "formula"]].to_numpy()):
+            if self.hidden(table).rates:  # with only groups for terms, they give each group's mean
+                few = lines["degrees"][place] < FEW_PEOPLE
+                hidden[place] |= few or study.designs[formula][table].columns <= of_groups
+        lines = blanked(measure_coefficients(study), hidden)
+        return self.sourced(lines, ["formula", "term"], ["low", "high", "overlap"])
+
+    @cached_property
+    def changes(self) -> pd.DataFrame:
+        lines = measure_changes(self.study)
+        hidden = pd.Series(False, lines.index)
+        for column, part in lines.groupby("column"):
+            cells = pd.Series(
+                zip(part["attribute"], part["group"] + JOIN + part["level"], strict=True),
+                part.index,
+            )
+            for table, rows in self.study.described.items():
+                own = cells[(part["table"] == table) | (table == ORIGINAL)]
+                levels = level_tables(self.study)[table][column]
+                secret = withheld_cells(rows, levels, set(own), self.hidden(table).rates)
+                hidden[own.index] |= own.isin(secret)
+        return blanked(
+            lines, hidden | self.is_hidden(lines) | self.is_hidden(lines.assign(table=ORIGINAL))
+        )
 
     @cached_property
     def subgroups(self) -> pd.DataFrame:

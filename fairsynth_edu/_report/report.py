@@ -80,6 +80,9 @@ class AuditReport:
     verdicts = Copied()
     amounts = Copied()
     adjusted = Copied()
+    explained = Copied()
+    changes = Copied()
+    coefficients = Copied()
     calibration = Copied()
     thresholds = Copied()
     privacy_groups = Copied()
@@ -180,6 +183,7 @@ def audit(
     estimator: object = None,
     secret: Hashable | Sequence[Hashable] | None = None,
     adjust_for: Hashable | Sequence[Hashable] | None = None,
+    formula: str | Sequence[str] | None = None,
     criterion: str | None = None,
     tolerance: Mapping[str, float] | None = None,
     blind: bool | None = None,
@@ -224,8 +228,11 @@ def audit(
         standardised numbers and one-hot labels, and a 0/1 outcome. A pipeline that picks columns
         by name gets the table's own columns, and fairlearn's mitigators get the groups.
     adjust_for : column name or list of them, optional
-        Columns to hold equal, for the report's ``adjusted`` gaps. Adjusting for a column that is
-        itself biased hides that bias.
+        Columns to hold equal, for the report's ``adjusted`` gaps and their ``explained`` parts.
+        Adjusting for a column that is itself biased hides that bias.
+    formula : str or list of them, optional
+        A statsmodels formula such as ``"pay ~ sex * degree + age"``, fitted to every table for the
+        report's ``coefficients``: logistic for a yes or no, and least squares otherwise.
     criterion : str, optional
         The rates that should be equal, with which the report leads: "demographic_parity",
         "equal_opportunity", "equalized_odds" or "predictive_parity". All but the first need a
@@ -277,6 +284,7 @@ def audit(
         estimator=estimator,
         secret=secret,
         adjust_for=adjust_for,
+        formula=formula,
         criterion=criterion,
         tolerance=tolerance,
         blind=blind,

@@ -4,13 +4,13 @@
 
 # %% auto #0
 __all__ = ['Line', 'EVERYONE', 'ERROR_RATES', 'COST_OF_A_COLUMN', 'COST_OF_EVERYONE', 'COST_OF_AN_INTERSECTION',
-           'COST_OF_A_KNOWN_SUM', 'TIMES_FOR_AN_END', 'Move', 'lines_in', 'is_uniform', 'telling', 'thin', 'Sums',
-           'Count', 'cheapest_move', 'Withheld', 'withhold', 'counts_of', 'withheld_rates', 'withheld_errors',
-           'withheld_curves']
+           'COST_OF_A_KNOWN_SUM', 'TIMES_FOR_AN_END', 'Move', 'WITHIN', 'lines_in', 'is_uniform', 'telling', 'thin',
+           'Sums', 'Count', 'cheapest_move', 'Withheld', 'withhold', 'counts_of', 'withheld_rates', 'withheld_cells',
+           'withheld_errors', 'withheld_curves']
 
 # %% ../../nbs/source/report/03_withholding.ipynb #3858a2e2
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -208,6 +208,31 @@ def withheld_rates(rows: Rows, groups: pd.DataFrame, is_ranked: bool) -> Withhel
     sums.costs *= [TIMES_FOR_AN_END if line in ends else 1 for line in sums.lines]
     known = [sums.count(ranked) > 0] if is_ranked else []
     return withhold(sums, telling(groups), counts, sums.handfuls(), known)
+
+
+def withheld_cells(
+    rows: Rows, levels: pd.Series, listed: set[Line], hidden: set[Line]
+) -> set[Line]:
+    """Which of the `listed` cells of one column must go, given the groups that are `hidden`.
+
+    A cell's line is its attribute, and its group joined to its level.
+    """
+    attributes = attributes_of(list(rows.groups.columns))
+    within = {name + WITHIN: [name, WITHIN] for name in rows.groups.columns}
+    sums = Sums(replace(rows, groups=rows.groups.assign(**{WITHIN: levels})), attributes | within)
+    is_cell = np.array([attribute in within for attribute, _ in sums.lines])
+    is_listed = np.array([(by.removesuffix(WITHIN), name) in listed for by, name in sums.lines])
+    sums.costs = np.where(is_cell, sums.costs * is_listed, COST_OF_A_KNOWN_SUM)
+    have, lack = (sums.parts @ sums.count(rows.outcome == outcome) for outcome in (1, 0))
+    people = sums.parts @ sums.people
+    tells = (people < LEAST_SHOWN) | ((people < FEW_PEOPLE) & (have * lack == 0))
+    secrets = hidden | set(compress(sums.lines, is_cell & tells & (people > 0)))
+    counts = [list(counts_of(sums, rows, rows.outcome, None))]
+    lines = withhold(sums, secrets, counts, sums.handfuls()).lines if secrets else set()
+    return {(by.removesuffix(WITHIN), name) for by, name in lines if by in within}
+
+
+WITHIN = "\0level"  # no table has a column of this name
 
 
 def withheld_errors(versions: Sequence[Rows], groups: Iterable[pd.DataFrame]) -> set[Line]:

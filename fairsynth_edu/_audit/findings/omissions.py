@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['NO_PROXY', 'NO_SYNTHETIC', 'WITHOUT_HOLDOUT', 'undefined_gaps', 'skipped_rates', 'skipped_proxies', 'skipped_groups',
-           'skipped_verdicts', 'skipped_options', 'skipped_models', 'skipped_comparisons', 'measure_skipped']
+           'skipped_verdicts', 'skipped_options', 'skipped_terms', 'skipped_models', 'skipped_comparisons',
+           'measure_skipped']
 
 # %% ../../../nbs/source/audit/findings/06_omissions.ipynb #82d8ebfc
 from collections.abc import Iterator
@@ -23,6 +24,7 @@ from fairsynth_edu._audit.fairness.downstream import (
 from ..fairness.parity import by_table, measure_gaps
 from ..fairness.proxies import TOGETHER, measure_proxies
 from ..fairness.verdicts import measure_verdicts
+from ..quality.coefficients import measure_coefficients
 from ..quality.fidelity import MOST_PAIRED
 from ..study.checked import ORIGINAL, Skip, Study, intersect, kept
 from ..study.classifiers import LEAST_OF_EACH
@@ -113,6 +115,14 @@ def skipped_options(study: Study) -> Iterator[Skip]:
             yield "adjusted", table, f"{few}, so there is no adjusted gap for: {apart}."
 
 
+def skipped_terms(study: Study) -> Iterator[Skip]:
+    lines = measure_coefficients(study)
+    for (table, formula), terms in lines[lines["value"].isna()].groupby(["table", "formula"]):
+        why = "They repeat other terms, have no rows, or part the outcomes exactly."
+        unsettled = f"In {formula}, the rows cannot settle: {listed(terms['term'], 5)}. {why}"
+        yield "coefficients", str(table), unsettled
+
+
 def skipped_models(study: Study) -> Iterator[Skip]:
     if study.holdout is None:
         yield "downstream", "", f"No model was trained and tested. {NO_HOLDOUT}"
@@ -140,7 +150,7 @@ def skipped_comparisons(study: Study) -> Iterator[Skip]:
     if study.holdout is None:
         yield "fidelity", "", WITHOUT_HOLDOUT
     if len(study.inputs) > MOST_PAIRED:
-        yield "fidelity", "", f"Only the first {MOST_PAIRED} columns were compared in pairs."
+        yield "fidelity", "", f"Only the first {MOST_PAIRED} columns were compared in detail."
     if len(study.inputs) < 2:
         yield "fidelity", "", "Beside the target there is only one column, so there are no pairs."
     if min((rows.weights > 0).sum() for rows in study.with_holdout.values()) < LEAST_OF_EACH:
@@ -152,6 +162,6 @@ def skipped_comparisons(study: Study) -> Iterator[Skip]:
 def measure_skipped(study: Study) -> pd.DataFrame:
     parts = [skipped_rates, skipped_groups, skipped_verdicts, skipped_options, skipped_proxies]
     if not study.judges_decisions:
-        parts += [skipped_models, skipped_comparisons]
+        parts += [skipped_terms, skipped_models, skipped_comparisons]
     lines = dict.fromkeys([*study.notes, *(line for part in parts for line in part(study))])
     return pd.DataFrame(list(lines), columns=["section", "table", "reason"])

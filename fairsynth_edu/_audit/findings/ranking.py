@@ -29,6 +29,11 @@ from fairsynth_edu._audit.findings.inequality import (
     small_groups,
 )
 from .shifts import adjusted_gap_changed, levelling_down, rate_changed
+from fairsynth_edu._audit.findings.side_effects import (
+    effect_reversed,
+    gap_reversed,
+    relationship_changed,
+)
 from .wording import Finding
 from ..study.checked import ORIGINAL, Study, kept
 
@@ -44,8 +49,11 @@ TITLES: dict[Check, str] = {
     easily_told_apart: "The copy does not look real",
     rows_repeated: "Rows are repeated many times",
     model_gap_remains: "Models still treat the groups differently",
+    effect_reversed: "A column has lost its effect",
+    gap_reversed: "A gap has opened the other way",
     adjusted_gap_changed: "The adjusted gap has moved",
     error_gap: "Errors fall unevenly on the groups",
+    relationship_changed: "A relationship has changed",
     gerrymandering: "A gap hides in a combination of groups",
     rate_changed: "The overall rate has moved",
     levelling_down: "The gap closed from the top",

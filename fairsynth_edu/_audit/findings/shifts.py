@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ..fairness.adjusted import measure_adjusted
+from ..fairness.adjusted import estimate_gaps, measure_adjusted
 from ..fairness.downstream import measure_summary
 from ..fairness.parity import measure_gaps, measure_parity
 from fairsynth_edu._audit.findings.wording import (
@@ -77,8 +77,9 @@ def rate_changed(study: Study, table: str) -> Iterator[Finding]:
 FALSE_ALARMS = 0.025  # shared among all the gaps that are tested
 
 
-def error_of(gap: Line) -> float:
-    return float(gap["high"] - gap["value"]) / Z
+def error_of(estimate: Line) -> float:
+    """The error that comes from the table's own rows."""
+    return float(estimate["reach"]) / Z
 
 
 @dataclass(frozen=True)
@@ -149,9 +150,8 @@ def adjusted_gap_changed(study: Study, table: str) -> Iterator[Finding]:
     """With the same columns held equal, the copy tells another story than the original."""
     write, in_words = (points, in_points) if study.original.amount is None else (amount, amount)
     shorter = len(study.original.usable) / max(len(study.tables[table].usable), 1)
-    moves = sorted(
-        moves_of(measure_adjusted(study), table), key=lambda move: move.surprise(shorter)
-    )
+    gaps_now = measure_adjusted(study).assign(reach=estimate_gaps(study)["reach"])
+    moves = sorted(moves_of(gaps_now, table), key=lambda move: move.surprise(shorter))
     for by, move in {move.raw["attribute"]: move for move in moves}.items():  # each one's surest
         if move.surprise(shorter) < ndtri(1 - FALSE_ALARMS / 2 / len(moves)):
             continue

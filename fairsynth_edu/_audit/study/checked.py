@@ -5,7 +5,7 @@
 # %% auto #0
 __all__ = ['JOIN', 'UNKNOWN', 'LEAST_SHOWN', 'FEW_PEOPLE', 'ORIGINAL', 'HOLDOUT', 'Skip', 'Estimator', 'Result', 'Rows',
            'attributes_of', 'group_ids', 'intersect', 'each_attribute', 'unknown_among', 'compared_groups',
-           'are_ranked', 'Study', 'kept', 'at_most', 'stack']
+           'are_ranked', 'Design', 'Study', 'kept', 'at_most', 'stack']
 
 # %% ../../../nbs/source/audit/study/01_checked.ipynb #8db90a12
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -168,6 +168,18 @@ def are_ranked(groups: pd.DataFrame, person: Codes | None) -> Flags:
 
 # %% ../../../nbs/source/audit/study/01_checked.ipynb #adf9f233
 ORIGINAL, HOLDOUT = "original", "holdout"
+
+
+@dataclass(frozen=True)
+class Design:
+    """One formula, made ready for one table. Both parts are indexed by the rows' positions."""
+
+    response: pd.Series
+    terms: pd.DataFrame
+    reads: list[set[str]]  # the columns behind each term
+    columns: set[str]  # all that the formula names
+
+
 Skip = tuple[str, str, str]  # a section, a table ("" for all), and what was not measured there
 Estimator = Any  # scikit-learn has no type for "anything with fit and predict"
 
@@ -192,6 +204,7 @@ class Study:
     settings: dict[str, Any]  # as the report records them
     adjust_for: Sequence[str] = ()
     secrets: Sequence[str] = ()
+    designs: dict[str, dict[str, Design]] = field(default_factory=dict)  # by formula and table
     cut_at_median: bool = False
     was_split: bool = False  # whether we took the holdout out of the user's table ourselves
     measured: dict[str, Any] = field(default_factory=dict, init=False)

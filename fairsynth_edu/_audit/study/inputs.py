@@ -27,6 +27,7 @@ from fairsynth_edu._audit.study.checks import (
     choose_seed,
 )
 from .classifiers import check_estimators
+from .formulas import check_formulas
 from .intervals import median_of
 from .metrics import check_metrics
 from .options import Options
@@ -231,7 +232,9 @@ def study_tables(original: pd.DataFrame, synthetic: object, options: Options) ->
         "adjust_for": check_adjust_for(original, options.adjust_for, rows[ORIGINAL], taken),
         "secret": check_secret(options.secret, original, rows[ORIGINAL]),
     }
-    return make_study(tables, rows, name, settings)
+    designs = check_formulas(options.formula, rows, name)
+    study = make_study(tables, rows, name, settings | {"formula": list(designs)})
+    return replace(study, designs=designs)
 
 
 def prepare(original: pd.DataFrame, synthetic: object = None, **keywords: Any) -> Study:

@@ -100,6 +100,10 @@ class Options:
     adjust_for: Annotated[
         Names, Asked("Columns to hold equal", "COLUMN...", "also give gaps with these held equal")
     ] = None
+    formula: Annotated[
+        str | Sequence[str] | None,
+        Asked("Regression", "FORMULA...", "fit this to every table, as 'pay ~ sex + age'"),
+    ] = None
     secret: Annotated[
         Names, Asked("Secrets to try to infer", "COLUMN...", "try to infer these from each copy")
     ] = None
