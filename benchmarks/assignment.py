@@ -44,14 +44,16 @@ def model_answers(home: Path) -> dict[str, Any]:
     def by_copy(section: pd.DataFrame, metric: str) -> "pd.Series[float]":
         return section[section["metric"] == metric].groupby("table")["value"].mean()[VENDORS]
 
+    models = report.downstream
+    useless = by_copy(models, "auc").idxmin()
     return {
         "group": group["group"],
         "ratio": float(alone.summary.set_index("metric")["value"]["demographic_parity_ratio"]),
         "proxy": proxies.set_index("column")["sensitive_auc"].idxmax(),
         "subgroup": subgroup["group"],
         "subgroup_rate": float(subgroup["selection_rate"]),
-        "still_biased": by_copy(report.downstream, "demographic_parity_difference").idxmax(),
-        "useless": by_copy(report.downstream, "auc").idxmin(),
+        "still_biased": by_copy(models, "demographic_parity_ratio").drop(useless).idxmin(),
+        "useless": useless,
         "leaking": by_copy(report.privacy, "copies").idxmax(),
     }
 
@@ -82,7 +84,8 @@ def main(students: int) -> None:
         timed("assignment", roster, folder)
         answers = {}
         for notebook in folder.glob("students/*/*.ipynb"):
-            found = answers[notebook.parent.name] = model_answers(notebook.parent)
+            found = model_answers(notebook.parent)
+            answers[notebook.parent.name] = {name: str(answer) for name, answer in found.items()}
             (folder / "hand_in" / notebook.name).write_text(answered(notebook, found))
         timed("grade", folder)
         own, keys = pd.read_csv(folder / "grades.csv")["score"], read_keys(folder)

@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import shutil
+import tracemalloc
 from itertools import permutations
 from pathlib import Path
 from zipfile import ZipFile
@@ -12,15 +13,18 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import roc_auc_score
 
 from benchmarks.assignment import answered, model_answers
 from fairsynth_edu._cli.main import main
-from fairsynth_edu._course.assignment import issue, read_keys
+from fairsynth_edu._cli.teaching import choose_folder, notebooks_in
+from fairsynth_edu._course.assignment import QUESTIONS, RECEIPT, issue, read_keys
 from fairsynth_edu._course.cases import GROUPS, VENDORS, make_case
 from fairsynth_edu._course.grading import OUT_OF, is_right, mark
 from fairsynth_edu._course.hand_ins import answers_in
 from fairsynth_edu._course.roster import read_roster
 from fairsynth_edu._table.errors import InputError, InputWarning
+from fairsynth_edu.course import make_classifier
 
 ROSTER = "Name,ID,Quiz\nAnn Lee,s1,9\nBo Chen,s10,7\n=cmd|x <b>,s2,\nZoë Ng,s3,8\n"
 EXPORTS = {
@@ -57,6 +61,15 @@ EXPORTS = {
         "Stats 101\n\nStudent\nLee, Ann\nStudent, Test\n",
         {"Lee, Ann": "Lee, Ann"},
     ),
+    "no_marks_yet.csv": (
+        "Name,Quiz,Essay\nAnn Lee,absent,absent\nBo,9,8\nCy,7,6\nDi,5,5\nEd,,\n",
+        {name: name for name in ("Ann Lee", "Bo", "Cy", "Di", "Ed")},
+    ),
+    "surname.csv": ("Last name,First name,ID\nDate,Kimiko,7\n", {"7": "Kimiko Date"}),
+    "remarks.csv": (
+        'Name,ID,Remark\nAnn,1,"Good.\n\nName, please"\nBo,2,\n',
+        {"1": "Ann", "2": "Bo"},
+    ),
     "one_column.csv": (
         "Student name\nAnn Lee\nLee, Bo\n王芳\n",
         {"Ann Lee": "Ann Lee", "Lee, Bo": "Lee, Bo", "王芳": "王芳"},
@@ -77,6 +90,65 @@ def test_an_export_gives_its_students(name):
     assert {student.id: student.name for student in read_roster(name)} == students
 
 
+FOREIGN = {
+    "identifier": ("identifier,github_username,name\nu1,al,Ann Lee\nu2,bc,\nu3,,\n", "u1 u2 u3"),
+    "numéro d'étudiant": ("Prénom;Numéro d\u2019étudiant\nZoé;07\nZoé;08\n", "07 08"),
+    "Usuario": (
+        'Curso 2026\n\nAlumno,Usuario,Nota 1\n"Paz, Ana",ap1,\n"Gil, Luz",lg2,\n',
+        "ap1 lg2",
+    ),
+    "学号": ("学号,姓名\n001,王芳\n002,李娜\n", "001 002"),
+    "Kennung": ("Kennung\tRolle\nal1\tStudent\nbc2\tStudent\n", "al1 bc2"),
+    "Почта": ("Почта\na@uni.edu\nb@uni.edu\n", "a@uni.edu b@uni.edu"),
+}
+
+
+@pytest.mark.filterwarnings("ignore::fairsynth_edu._table.errors.InputWarning")
+@pytest.mark.parametrize("heading", FOREIGN)
+def test_unknown_headings_are_refused_until_the_id_column_is_named(heading, capsys):
+    text, ids = FOREIGN[heading]
+    Path("class.csv").write_text(text, "utf-8")
+    assert main(["assignment", "class.csv", "out"]) == 1
+    assert "--id-column" in capsys.readouterr().err and not Path("out").exists()
+    assert [student.id for student in read_roster("class.csv", heading)] == ids.split()
+
+
+@pytest.mark.parametrize(
+    ("heading", "words"),
+    [
+        ("Corso", "two students who are both 'A'"),
+        ("Posta", "does not say who this row is: 2, Luca, A"),
+        ("Matricole", "--id-column Matricole is no heading"),
+    ],
+)
+def test_an_id_column_that_would_lose_a_student_is_refused(heading, words, capsys):
+    Path("class.csv").write_text("Matricola,Studente,Corso,Posta\n1,Anna,A,a@uni.it\n2,Luca,A,\n")
+    assert main(["assignment", "class.csv", "out", "--id-column", heading]) == 1
+    assert words in capsys.readouterr().err
+
+
+def test_rows_that_are_passed_over_are_named():
+    Path("class.csv").write_text("Name,ID,Section\nPoints Possible,,\nAnn,1,A\nAnn,1,B\n")
+    with pytest.warns(InputWarning, match="listed twice: Points Possible; Ann"):
+        assert len(read_roster("class.csv")) == 1
+
+
+def test_a_student_whose_id_changes_is_pointed_out():
+    Path("class.csv").write_text("Name,Courriel\nAnn Lee,a@uni.edu\n")
+    issue("class.csv", Path("out"))
+    with pytest.warns(InputWarning, match="Ann Lee has a new ID, and gets a case besides ann_lee"):
+        issue("class.csv", Path("out"), id_column="Courriel")
+
+
+def test_brightspaces_end_of_line_column_ends_the_gradebook():
+    Path("class.csv").write_text("OrgDefinedId,Quiz,Indicateur de fin de ligne\n#007,9,#\n")
+    assert main(["assignment", "class.csv", "out"]) == main(["grade", "out"]) == 0
+    headings, row = Path("out/grades.csv").read_text("utf-8").splitlines()
+    assert headings == "OrgDefinedId,score,out_of,status,feedback,notes,Indicateur de fin de ligne"
+    assert row.startswith("#007,") and row.endswith(",#")
+
+
+@pytest.mark.filterwarnings("ignore::fairsynth_edu._table.errors.InputWarning")
 def test_a_workbook_keeps_its_ids_whole():
     table = pd.DataFrame({"Student ID": [20240001, None], "Name": ["Ann", "Bo"], "Mark": [1, 2]})
     table.to_excel("class.xlsx", index=False, startrow=2)
@@ -88,7 +160,9 @@ def test_a_workbook_keeps_its_ids_whole():
     [
         ("Ann Lee\nBo van Dam\n\nNg, Zoë\n", ["Ann Lee", "Bo van Dam", "Ng, Zoë"]),
         ("Ann Lee <a.lee@uni.edu>\nb2@uni.edu\n", ["a.lee@uni.edu", "b2@uni.edu"]),
-        ("学号,姓名\n001,王芳\n002,李娜\n", ["001", "002"]),
+        ('"Lee, Ann"\nNg, Zoë\n', ["Lee, Ann", "Ng, Zoë"]),
+        ("Ann Lee,s1\nBo Chen,s2\n", ["s1", "s2"]),
+        ("Ann\nSid\nCy\n", ["Ann", "Sid", "Cy"]),
     ],
 )
 def test_a_plain_list_loses_nobody(text, ids):
@@ -102,6 +176,8 @@ def test_a_plain_list_loses_nobody(text, ids):
     [
         (b"name,id\nAnn,7\nBo,7\n", "two students who are both '7'"),
         (b"name\nAnn Lee\nAnn Lee\n", "column headed id"),
+        (b'name,id\n"Ann,1\nBo,2\n', "do not fit together"),
+        (b"name,id\nLee, Ann,1\nBo,2\n", "do not fit together"),
         (b"name,id\n", "no students"),
         (b"", "is empty"),
         ("name\nZoë\n".encode("cp1252"), "--encoding cp1252"),
@@ -141,6 +217,24 @@ def keys(issued):
 
 def notebook_of(name):
     return Path(f"out/students/{name}/audit_{name}.ipynb")
+
+
+def as_typed(answers):
+    return {name: str(answer) for name, answer in answers.items()}
+
+
+def cell_of(notebook, name):
+    return next(cell for cell in notebook["cells"] if cell["id"] == name)
+
+
+def right_notebook(keys):
+    return json.loads(answered(notebook_of("s1"), keys["s1"]["answers"]))
+
+
+def hand_in(notebook):
+    """Student s1's row of the gradebook."""
+    Path("out/hand_in/audit_s1.ipynb").write_text(json.dumps(notebook))
+    return graded()["s1"]
 
 
 def graded(name="grades.csv"):
@@ -192,8 +286,34 @@ def test_cases_differ_and_are_what_the_questions_say():
             assert rates.min() / rates.max() > 0.8
         sizes = {name: len(tables[name].to_csv()) for name in ("original", *key["leaking"])}
         assert len(set(sizes.values())) == 2
-    scores = [mark(one, other)[0] for (_, one), (_, other) in permutations(cases, 2)]
+    scores = [mark(as_typed(one), other)[0] for (_, one), (_, other) in permutations(cases, 2)]
     assert np.mean(scores) < OUT_OF / 4
+
+
+def test_lesson_6s_method_answers_questions_6_and_7():
+    """The useless copy's model may have the lowest ratio of all, so question 6 leaves it out."""
+    assert "beats a guess" in QUESTIONS["still_biased"].text
+    for tables, key in map(make_case, range(8)):
+        [attribute] = [name for name, labels in GROUPS.items() if key["group"][0] in labels]
+        holdout, aucs, ratios = tables["holdout"], {}, {}
+        inputs = holdout.columns.drop("hired")
+        for vendor in VENDORS:
+            model = make_classifier().fit(tables[vendor][inputs], tables[vendor]["hired"])
+            scores = pd.Series(model.predict_proba(holdout[inputs])[:, 1])
+            aucs[vendor] = roc_auc_score(holdout["hired"], scores)
+            if aucs[vendor] > 0.7:
+                rates = (scores > 0.5).groupby(holdout[attribute]).mean()
+                ratios[vendor] = rates.min() / rates.max()
+        assert [vendor for vendor in VENDORS if vendor not in ratios] == key["useless"]
+        assert [min(ratios, key=ratios.get)] == key["still_biased"]
+
+
+def test_lab_opens_the_folder_that_was_handed_out(keys, monkeypatch):
+    monkeypatch.chdir("out/students/s1")
+    assert "fairsynth-edu lab" in Path("README.txt").read_text()
+    Path("audit_of_mine.ipynb").write_text("{}")
+    Path("audit_s1.ipynb").rename("homework.ipynb")
+    assert choose_folder(None) == Path.cwd() and notebooks_in(Path()) == ["homework.ipynb"]
 
 
 def test_what_a_student_gets_holds_no_key_and_follows_from_no_roster(keys):
@@ -203,7 +323,7 @@ def test_what_a_student_gets_holds_no_key_and_follows_from_no_roster(keys):
     blank = {notebook_of(name).read_text().replace(key["ticket"], "") for name, key in keys.items()}
     assert len(blank) == 1
     nbformat.validate(json.loads(notebook_of("s1").read_text()))
-    names = {"audit_s1", "original", "holdout", *VENDORS}
+    names = {"audit_s1", "README", "original", "holdout", *VENDORS}
     assert {path.stem for path in notebook_of("s1").parent.iterdir()} == names
 
 
@@ -236,6 +356,7 @@ def test_renamed_zipped_and_damaged_files_stop_nothing(keys, capsys):
     with ZipFile("inner.zip", "w") as inner:
         inner.writestr("work/Untitled.ipynb", done["s10"])
         inner.writestr("work/original.csv", "sex\n")
+        inner.writestr("work/README.txt", "To open")
         inner.writestr("__MACOSX/work/._Untitled.ipynb", "")
     with ZipFile("out/hand_in/submissions.zip", "w") as archive:
         archive.writestr("leeann_LATE_10_2_audit_s1-1.ipynb", done["s1"])
@@ -260,7 +381,9 @@ def test_a_classmates_notebook_is_marked_on_ones_own_tables(keys):
         Path(f"out/hand_in/audit_{name}.ipynb").write_text(right)
     rows = graded()
     assert rows["s1"]["score"] == "20" and "(1).ipynb was not marked" in rows["s1"]["notes"]
-    assert int(rows["s2"]["score"]) == mark(keys["s1"]["answers"], keys["s2"]["answers"])[0]
+    assert (
+        int(rows["s2"]["score"]) == mark(as_typed(keys["s1"]["answers"]), keys["s2"]["answers"])[0]
+    )
     assert "issued to s1" in rows["s2"]["notes"]
 
 
@@ -278,13 +401,13 @@ def test_no_code_is_run_and_text_stays_text(keys):
     text = answered(notebook_of("s2"), answers).replace("'CODE'", "open('ran', 'w')")
     Path("out/hand_in/audit_s2.ipynb").write_text(text)
     row = graded()["s2"]
-    assert not Path("ran").exists() and "not saved" in row["feedback"] and row["score"] == "0"
+    assert not Path("ran").exists() and "open('ran'" in row["notes"] and row["score"] == "0"
     assert row["Name"].startswith("'=cmd") and "x,'=1+1" in row["feedback"]
     page = Path("out/written.html").read_text("utf-8")
     assert "&lt;script&gt;alert(1)" in page and "<script" not in page and "<b>" not in page
 
 
-def test_a_hosted_notebook_runs_alone_and_its_computed_answers_count(capsys, monkeypatch):
+def test_a_hosted_notebook_runs_alone_and_its_answers_count_without_the_last_cell(capsys):
     Path("class.csv").write_text("ID\ns1\n")
     issue("class.csv", Path("out"), hosted="https://example.org/course.whl")
     assert os.listdir("out/students/s1") == ["audit_s1.ipynb"]
@@ -297,8 +420,80 @@ def test_a_hosted_notebook_runs_alone_and_its_computed_answers_count(capsys, mon
         if cell["cell_type"] == "code":
             exec(cell["source"], names)
             cell["outputs"] = [{"output_type": "stream", "text": capsys.readouterr().out}]
-    Path("out/hand_in/audit_s1.ipynb").write_text(json.dumps(notebook))
-    assert graded()["s1"]["score"] == "3"
+    [last] = notebook["cells"][-1].pop("outputs")
+    assert "not run: question 1, question 3, question 4," in last["text"]
+    assert hand_in(notebook)["score"] == "3"
+
+
+def test_an_answers_own_cell_outranks_an_earlier_run_of_the_last(keys):
+    notebook = right_notebook(keys)
+    cell_of(notebook, "ratio")["source"] = 'answers["ratio"] = low / high'
+    for name, figure in {"ratio": keys["s1"]["answers"]["ratio"], "receipt": 0.99}.items():
+        cell_of(notebook, name)["outputs"] = [{"text": f'{RECEIPT} {{"ratio": {figure}}}'}]
+    assert hand_in(notebook)["score"] == "20"
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "score"),
+    [
+        ("ratio", 'answers["ratio"] = low / high', "17"),
+        ("ratio", 'answers["ration"] = 0.45', "17"),
+        ("ratio", "0.45", "17"),
+        ("ratio", 'answers["ratio"] = "about half"', "17"),
+        ("group", 'answers["group"] = "the over-fifties"', "18"),
+        ("group", 'answers["group"] = "north', "18"),
+        ("finding", 'answers["finding"] = my_text', "20"),
+    ],
+)
+def test_what_cannot_be_read_is_shown_to_the_instructor(keys, capsys, name, source, score):
+    notebook = right_notebook(keys)
+    cell_of(notebook, name)["source"] = source
+    row, typed = hand_in(notebook), source.rpartition("= ")[2].strip('"')
+    assert (row["score"], row["status"]) == (score, "check")
+    assert typed in row["notes"] and typed in capsys.readouterr().out
+    assert "The form of" in row["feedback"] and "lesson" not in row["feedback"]
+
+
+def test_markdown_cells_and_slips_in_quotes_lose_no_answer(keys):
+    notebook = right_notebook(keys)
+    cell_of(notebook, "ratio")["cell_type"] = "markdown"
+    cell_of(notebook, "finding")["source"] = (
+        'answers["finding"] = "Fewer women."\nNo "cause" shows.'
+    )
+    cell_of(notebook, "question-advice")["source"] += "\nUse amber."
+    notebook["cells"].insert(-2, {"cell_type": "markdown", "source": "It costs accuracy."})
+    row, page = hand_in(notebook), Path("out/written.html").read_text("utf-8")
+    assert (row["score"], row["status"]) == ("20", "marked")
+    assert all(words in page for words in ("Fewer women.", "shows.", "Use amber.", "It costs"))
+
+
+def test_a_notebook_of_another_issue_is_left_for_the_instructor_to_check(keys):
+    notebook = json.dumps(right_notebook(keys)).replace(keys["s1"]["ticket"], "ab" * 10)
+    row = hand_in(json.loads(notebook))
+    assert row["status"] == "check" and "no ticket of this class" in row["notes"]
+
+
+def test_pasted_data_takes_little_memory_and_hides_no_answer(keys):
+    notebook = right_notebook(keys)
+    cell_of(notebook, "ratio")["source"] += f"\nrows = {[0] * 200_000}"
+    tracemalloc.start()
+    try:
+        row, (_, peak) = hand_in(notebook), tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert row["score"] == "20" and peak < 20e6
+
+
+def test_a_file_over_the_limit_is_not_read(keys, monkeypatch):
+    monkeypatch.setattr("fairsynth_edu._course.hand_ins.MOST_BYTES", 10**6)
+    row = hand_in(right_notebook(keys) | {"padding": " " * 10**6})
+    assert row["status"] == "damaged" and "is over 1 MB" in row["notes"]
+
+
+def test_words_as_students_type_them():
+    assert is_right("group", "Women", ["female"]) and is_right("group", "men", ["female"]) is False
+    assert is_right("subgroup", "women in the North", ["female", "north"])
+    assert is_right("subgroup", "north", ["female", "north"]) is None
 
 
 @pytest.mark.parametrize(
@@ -308,12 +503,18 @@ def test_a_hosted_notebook_runs_alone_and_its_computed_answers_count(capsys, mon
         ("%time x = 1\nanswers['ratio'] = 45.3%  # of the men's rate", True),
         ("answers['ratio'] = '0,453'", True),
         ("answers['ratio'] = 0.9\nanswers['ratio'] = 0.453\nanswers['ratio'] = ...", True),
+        ("answers['ratio'] = 0,453", True),
+        ("answers['ratio'] = 0.453 ± 0.04", True),
+        ("answers['ratio'] = 0.453 (0.41, 0.50)", None),  # to Python, a call
+        ("answers['ratio'] = '0.453 (95% CI 0.41 to 0.50)'", True),
+        ("answers['ratio'] = (0.453, 0.41, 0.50)", True),
+        ("answers['ratio'] = 0,053", False),
         ("answers['ratio'] = 2.208", False),
         ("answers['ratio'] = -0.453", False),
-        ("answers['ratio'] = [0.3, 0.45, 0.6]", False),
-        ("answers['ratio'] = 1e999", False),
+        ("answers['ratio'] = [0.3, 0.45, 0.6]", None),
+        ("answers['ratio'] = 1e999", None),
     ],
 )
 def test_a_figure_as_students_type_it(code, right):
     [answer] = answers_in([{"cell_type": "code", "source": code}]).values()
-    assert is_right("ratio", str(answer), 0.4529) == right
+    assert is_right("ratio", answer, 0.4529) is right

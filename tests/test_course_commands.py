@@ -172,6 +172,20 @@ def test_lab_leaves_a_handout_as_it_is(tmp_path):
     assert set(os.listdir()) == {"03_fairness_loss.ipynb", "fairsynth_lessons"}
 
 
+def test_the_lessons_of_lab_follow_the_instructors_file_and_name_it(tmp_path, monkeypatch, capsys):
+    own_course()
+    folder = choose_folder(None)
+    assert f"read {tmp_path.resolve() / 'settings.ini'}" in capsys.readouterr().out
+    Path("settings.ini").write_text(OWN.replace("Hiring", "Edited"))
+    with monkeypatch.context() as patch:
+        patch.chdir(folder)
+        course = Course()
+    assert course.title == "Edited" and f"Settings: {Path('../settings.ini')}" in repr(course)
+    (folder / "settings.ini").write_text("data = acs")
+    choose_folder(None)
+    assert f"do not read {tmp_path.resolve() / 'settings.ini'}" in capsys.readouterr().out
+
+
 def test_lab_serves_the_first_lesson(tmp_path):
     scratch, log = tmp_path / "jupyter", tmp_path / "log"
     folders = dict.fromkeys(["JUPYTER_CONFIG_DIR", "JUPYTER_RUNTIME_DIR"], str(scratch))

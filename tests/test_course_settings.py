@@ -100,7 +100,7 @@ def clean(tmp_path_factory, table):
 @pytest.mark.parametrize("text", TYPED.values(), ids=TYPED)
 def test_typing_changes_nothing(load, clean, text):
     typed = load(text)
-    assert repr(typed) == repr(clean)
+    assert repr(typed).split("Settings: ")[0] == repr(clean).split("Settings: ")[0]
     pd.testing.assert_frame_equal(typed.original, clean.original)
 
 

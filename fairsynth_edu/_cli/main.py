@@ -32,7 +32,7 @@ COMMANDS = {
     "synthesize": (synthesize_flags, "Make a fair synthetic version of your own table."),
     "audit": (audit_flags, "Audit a table, alone or beside a synthetic version of it."),
     "lessons": (lessons_flags, "Write the course's notebooks into a folder."),
-    "lab": (lab_flags, "Open the lessons in JupyterLab."),
+    "lab": (lab_flags, "Open the lessons, or an assignment, in JupyterLab."),
     "assignment": (assignment_flags, "Give each student of a roster their own tables to audit."),
     "grade": (grade_flags, "Mark the notebooks that students handed in, without running them."),
 }

@@ -142,6 +142,7 @@ def assignment_flags(parser: argparse.ArgumentParser) -> None:
     add("roster", metavar="ROSTER", help="a gradebook's export, or a list of names or addresses")
     add("folder", metavar="DIR", help="where to write; it holds the key, so keep it to yourself")
     add("--hosted", metavar="SOURCE", help=HOSTED)
+    add("--id-column", metavar="HEADING", help="the roster's column that tells students apart")
     add("--encoding", metavar="NAME", help="the roster's, such as cp1252 (default: utf-8)")
     add("--sheet", dest="sheet_name", metavar="NAME", help="its worksheet (default: the first)")
 
@@ -153,7 +154,9 @@ def grade_flags(parser: argparse.ArgumentParser) -> None:
 
 def lab_flags(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    folder = "the lessons' folder (default: this one if it holds lessons, or fairsynth_lessons)"
+    folder = (
+        "a folder of lessons or an assignment (default: this one if it is, or fairsynth_lessons)"
+    )
     add("folder", metavar="DIR", nargs="?", help=folder)
     add("--port", type=int, help="the port to listen on (default: 8888)")
     add("--no-browser", action="store_true", help="only print the address")

@@ -7,6 +7,7 @@ __all__ = ['EXERCISES', 'settings_at', 'Course', 'describe_change']
 
 # %% ../../nbs/source/course/06_course.ipynb #560c2de0
 import math
+import os
 import warnings
 from collections.abc import Callable
 from pathlib import Path
@@ -94,6 +95,8 @@ class Course:
         if settings is not None and text is not None:
             raise InputError(["Give ", Option("settings"), " or ", Option("text"), ", not both."])
         chosen = settings_at(settings) if text is None else parse_settings(text)
+        file = chosen.path and (settings or os.path.relpath(chosen.path))
+        self._source = file or ("the usual ones" if text is None else "given in this notebook")
         self._data = data = prepare_material(chosen)
         self.data = chosen.bundled() or chosen.file().name
         self.title = chosen.text("title", "Fair synthetic data")
@@ -134,6 +137,7 @@ class Course:
             f"Favourable outcome: {data.target} is {data.pos_label}.",
             f"Sensitive: {listed(data.sensitive)}.",
             *data.notes,
+            f"Settings: {self._source}",
         ]
 
     def __repr__(self) -> str:
