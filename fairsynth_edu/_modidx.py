@@ -1045,6 +1045,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                   'fairsynth_edu/_course/reminder.py')},
             'fairsynth_edu._course.roster': { 'fairsynth_edu._course.roster.Student': ( 'source/course/roster.html#student',
                                                                                         'fairsynth_edu/_course/roster.py'),
+                                              'fairsynth_edu._course.roster.cells_of': ( 'source/course/roster.html#cells_of',
+                                                                                         'fairsynth_edu/_course/roster.py'),
                                               'fairsynth_edu._course.roster.find_headings': ( 'source/course/roster.html#find_headings',
                                                                                               'fairsynth_edu/_course/roster.py'),
                                               'fairsynth_edu._course.roster.headed': ( 'source/course/roster.html#headed',

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import nbformat
 import pytest
 
 from tools import build_site
@@ -59,6 +60,23 @@ def test_the_readme_and_the_sidebar_lead_to_every_page():
     assert pages <= linked and all((root / "nbs" / name).exists() for name in linked)
     named = {page.replace(".ipynb", ".qmd") for page in pages if not page.startswith("lessons")}
     assert named <= set(re.findall(r"- (\S+\.qmd)", sidebar))
+
+
+PLACEHOLDER = re.compile(r"(?m)^[A-Z_]{4,}$(?!\n:)|\b(RESULTS|TODO|TBD|FIXME|XXX+|PLACEHOLDER)\b")
+
+
+def prose_of(page):
+    if page.suffix != ".ipynb":
+        return page.read_text("utf-8")
+    return "\n".join(c.source for c in nbformat.read(page, 4).cells if c.cell_type == "markdown")
+
+
+def test_no_page_holds_a_placeholder():
+    """A line that is one word in capitals is one too, unless the glossary defines it."""
+    root = build_site.ROOT
+    pages = [*root.glob("*.md"), *root.glob("nbs/**/*.qmd"), *root.glob("nbs/**/[!.]*/*.ipynb")]
+    found = {page.name: hit[0] for page in pages if (hit := PLACEHOLDER.search(prose_of(page)))}
+    assert pages and found == {}
 
 
 def test_the_instructors_guide_gives_each_lessons_own_minutes():

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['IDS', 'FIRST', 'NAMES', 'KNOWN', 'NOBODY', 'ASK', 'MOST_STUDENTS', 'END_OF_LINE', 'plain', 'just', 'headed',
-           'lines_of', 'find_headings', 'plain_list', 'read_cells', 'Student', 'identity', 'read_roster']
+           'lines_of', 'cells_of', 'find_headings', 'plain_list', 'read_cells', 'Student', 'identity', 'read_roster']
 
 # %% ../../nbs/source/course/11_roster.ipynb #e65f09cb
 import codecs
@@ -68,6 +68,11 @@ def lines_of(path: Path, **options: Any) -> list[str]:
     return ["\t".join(row).replace("\n", " ") for row in table.fillna("").to_numpy()]
 
 
+def cells_of(line: str, sep: str) -> list[str]:
+    """One line's cells, so that a stray quote cannot swallow the students below it."""
+    return split_lines([line], sep)[0]
+
+
 def find_headings(lines: list[str], pattern: str) -> tuple[int, str] | None:
     """The line with the most headings that fit, and its separator.
 
@@ -77,7 +82,7 @@ def find_headings(lines: list[str], pattern: str) -> tuple[int, str] | None:
     for sep in SEPARATORS:
         above = 0
         for place, line in enumerate(lines[:40]):
-            (row,) = split_lines([line], sep)
+            row = cells_of(line, sep)
             fitting = len(headed(pattern, row))
             if fitting > 1 or (fitting and filled(row) > above):
                 ranks[place, sep] = fitting, filled(row), -place
@@ -87,16 +92,16 @@ def find_headings(lines: list[str], pattern: str) -> tuple[int, str] | None:
 # %% ../../nbs/source/course/11_roster.ipynb #28bfc2c3
 def plain_list(path: Path, lines: list[str]) -> pd.DataFrame:
     """Each line as a name, with the address in it or else the word that has a digit as its ID."""
+    lines = [line for line in lines if plain(line)]
     sep = max(SEPARATORS, key="".join(lines).count)
-    rows = [row for line in lines for row in split_lines([line], sep) if any(row)]
+    rows = [cells_of(line, sep) for line in lines]
     width = mode(map(len, rows))
     cells = pd.DataFrame([row for row in rows if len(row) == width])
     coded = cells.map(lambda cell: bool(re.search(r"[\d@]", cell)))
     if (~coded.iloc[0] & (coded.iloc[1:].mean() > 0.5)).any():
         cause = f"{path} seems to have headings that are not known: {listed(cells.iloc[0])}."
         raise InputError(cause, ASK, "If that line is a student, put the heading name above it.")
-    names = pd.Series([tidy(line.replace('"', "").replace("\t", " ")) for line in lines])
-    names = names[names != ""]
+    names = pd.Series([tidy(" ".join(filter(None, cells_of(line, "\t")))) for line in lines])
     address, numbered = (
         names.str.extract(rf"([\w.+'-]*{sign}[\w.-]*)")[0] for sign in ("@", r"\d")
     )
@@ -119,14 +124,14 @@ def read_cells(path: Path, id_column: str | None, **options: Any) -> pd.DataFram
         raise InputError(
             [Option("id_column", id_column), f" is no heading of {path}, which starts: {top}."]
         )
+    if not any(map(plain, lines[found[0] + 1 if found else 0 :])):
+        raise InputError(f"{path} has no students. Export it again.")
     if not found:
         return plain_list(path, lines)
     place, sep = found
     if above := [line.strip() for line in lines[:place] if plain(line)]:
         cause = f"Skipped what is above the headings: {listed(above, 5)}."
         warnings.warn(InputWarning(cause), stacklevel=2)
-    if not any(map(plain, lines[place + 1 :])):
-        raise InputError(f"{path} has headings, and no students. Export it again.")
     text = "\n".join(lines[place:]).encode()
     table = read_upload(f"{path.stem}.txt", text, dtype=str, sep=sep, skiprows=0, skipfooter=0)
     return table.fillna("").map(tidy)
@@ -145,7 +150,7 @@ class Student:
 
 def identity(student_id: str) -> str:
     """An ID without its capitals, or the leading zeros that a spreadsheet drops."""
-    return student_id.casefold().lstrip("0")
+    return " ".join(student_id.casefold().split()).lstrip("0")
 
 
 def read_roster(path: FilePath, id_column: str | None = None, **options: Any) -> list[Student]:

@@ -224,6 +224,9 @@ def test_a_predicted_result_waits_for_a_click(page, site):
     [
         ("equalized odds", "glossary.html#term-equalized-odds"),
         ("disparate impact", "glossary.html#term-disparate-impact"),
+        ("demographic parity", "glossary.html#term-demographic-parity"),
+        ("odds gap", "glossary.html#term-odds-gap"),
+        ("min ratio", "glossary.html#term-min-ratio"),
         ("min_ratio", "api.html#term-min_ratio"),
         ("example report", "example_report.html"),
     ],
@@ -234,6 +237,21 @@ def test_search_puts_the_definition_first(page, site, words, first):
     page.keyboard.insert_text(words)
     link = page.locator(".search-result-link").first.get_attribute("href")
     assert re.sub(r"\?[^#]*", "", link).endswith(first)
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+@pytest.mark.parametrize("words", ["disparate impact", "min_ratio"])
+def test_a_search_hit_opens_below_the_header(page, site, words, width):
+    page.set_viewport_size({"width": width, "height": 700})
+    page.goto(site + "index.html")
+    page.locator("#quarto-search button").click()
+    page.keyboard.insert_text(words)
+    page.locator(".search-result-link").first.click()
+    page.wait_for_url("**#term-*")
+    term = page.locator("dt:has(:target)")
+    expect(term).to_be_in_viewport()
+    header = page.locator("#quarto-header").bounding_box()
+    assert term.bounding_box()["y"] >= header["height"]
 
 
 @pytest.mark.parametrize("name", ["index.html", "guides/your_table.html", "guides/decisions.html"])
