@@ -467,6 +467,11 @@ def test_markdown_cells_and_slips_in_quotes_lose_no_answer(keys):
     assert all(words in page for words in ("Fewer women.", "shows.", "Use amber.", "It costs"))
 
 
+def test_a_paragraph_in_two_strings_is_kept_whole():
+    code = 'answers["advice"] = "Use amber."\n"It costs accuracy."'
+    assert answers_in([{"cell_type": "code", "source": code}]) == {"advice": code}
+
+
 def test_a_notebook_of_another_issue_is_left_for_the_instructor_to_check(keys):
     notebook = json.dumps(right_notebook(keys)).replace(keys["s1"]["ticket"], "ab" * 10)
     row = hand_in(json.loads(notebook))

@@ -121,7 +121,7 @@ def gradebook(keys: Keys, results: dict[str, Result]) -> pd.DataFrame:
         for name, result in results.items()
     ]
     book = pd.DataFrame(rows)
-    ends = [heading for heading in book if set(book[heading].dropna()) == {END_OF_LINE}]
+    ends = [heading for heading in book.columns if set(book[heading].dropna()) == {END_OF_LINE}]
     return book.drop(columns=ends).assign(**dict.fromkeys(ends, END_OF_LINE))
 
 

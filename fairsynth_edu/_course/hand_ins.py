@@ -67,12 +67,13 @@ def value_of(code: str, node: ast.expr) -> str:
 def assignments(code: str) -> Iterator[tuple[str, str]]:
     """The name of each answer that a cell sets, and what it is set to."""
     statements = parsed(code)
+    loose = any(isinstance(s, ast.Expr) and isinstance(s.value, ast.Constant) for s in statements)
     for statement in statements:
         match statement:
             case ast.Assign(
                 [ast.Subscript(ast.Name("answers"), ast.Constant(str(name))), *_], node
             ):
-                yield name, value_of(code, node)
+                yield name, code if loose and name in WRITTEN else value_of(code, node)
     for line in [] if statements else ANSWER.finditer(code):
         name, typed = line[1], line[2].partition("#")[0]
         if name in WRITTEN:
@@ -85,7 +86,7 @@ def assignments(code: str) -> Iterator[tuple[str, str]]:
 # %% ../../nbs/source/course/14_hand_ins.ipynb #529b1e41
 def printed_by(cell: dict[str, Any]) -> dict[str, str]:
     shown = "".join("".join(output.get("text", "")) for output in cell.get("outputs", []))
-    answers = {}
+    answers: dict[str, object] = {}
     for receipt in shown.split(RECEIPT)[1:]:
         with suppress(*UNREADABLE):
             answers |= dict(json.JSONDecoder().raw_decode(receipt.strip())[0])

@@ -21,7 +21,7 @@ from typing import Any
 import pandas as pd
 
 from .._files.layout import SEPARATORS, filled, split_lines
-from .._files.paths import FilePath, options_for, start_of
+from .._files.paths import FilePath, Options, options_for, start_of
 from .._files.reading import read_table, read_upload
 from .._table.errors import InputError, InputWarning, Option, Sentence, listed
 from .._table.parsing import tidy
@@ -57,8 +57,8 @@ def headed(pattern: str, headings: Iterable[Any]) -> list[Any]:
 # %% ../../nbs/source/course/11_roster.ipynb #fa236497
 def lines_of(path: Path, **options: Any) -> list[str]:
     """A text file's lines, or a worksheet's rows with tabs between their cells."""
-    every = {"dtype": str, "header": None, "skipfooter": 0}
-    unsplit = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "skip_blank_lines": False}
+    every: Options = {"dtype": str, "header": None, "skipfooter": 0}
+    unsplit: Options = {"sep": "\x1f", "quoting": csv.QUOTE_NONE, "skip_blank_lines": False}
     if path.is_file() and start_of(path).startswith(codecs.BOM_UTF16_LE):
         table = read_upload(f"{path.stem}.txt", path.read_bytes(), **every, **unsplit)
     elif options_for(path, unsplit):
@@ -159,7 +159,9 @@ def read_roster(path: FilePath, id_column: str | None = None, **options: Any) ->
         h for pattern in ([just(id_column)] if id_column else IDS) for h in headed(pattern, table)
     ]
     names = list(dict.fromkeys(headed(FIRST, table) + headed(NAMES, table)))
-    kept = [h for h in table if h in ids or headed(KNOWN, [h]) or table[h].eq(END_OF_LINE).all()]
+    kept = [
+        h for h in table.columns if h in ids or headed(KNOWN, [h]) or table[h].eq(END_OF_LINE).all()
+    ]
     columns = f"Its columns are: {listed(table)}."
     students: dict[str, Student] = {}
     passed_over = []
@@ -177,9 +179,7 @@ def read_roster(path: FilePath, id_column: str | None = None, **options: Any) ->
             cause = f"{path} has two students who are both {student_id!r}."
             raise InputError(cause, ASK, columns, "Or give each their own, in a column headed id.")
         else:
-            students[identity(student_id)] = Student(
-                student_id, name, {str(h): row[h] for h in kept}
-            )
+            students[identity(student_id)] = Student(student_id, name, dict(row[kept]))
     if passed_over:
         cause = f"Passed over, as no student or as listed twice: {'; '.join(passed_over)}."
         warnings.warn(InputWarning(cause), stacklevel=2)
