@@ -26,7 +26,7 @@ from .._table.typed import typed_domain, typed_limit
 # %% ../../nbs/source/cli/03_commands.ipynb #ec492c7c
 ERROR_RATES = ("equal_opportunity", "equalized_odds")
 MODEL_SETTINGS = [
-    *("fairness_weight", "min_ratio", "penalty", "blind"),
+    *("fairness_weight", "min_ratio", "penalty", "blind", "level_to"),
     *("epsilon", "delta", "min_value_count", "max_epochs"),
 ]
 

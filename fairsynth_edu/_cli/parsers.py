@@ -86,11 +86,12 @@ def synthesize_flags(parser: argparse.ArgumentParser) -> None:
     add("--rows", help="how many (default: as FILE has; with --epsilon, a noisy count)", **COUNT)
     add("--seed", help="the same seed gives the same rows, unless --epsilon adds noise", **SEED)
     add("--quiet", action="store_true", help="print only warnings and errors")
-    option_flags(parser, ["bins", "column_types", "sample_weight", "person"])
+    option_flags(parser, ["bins", "column_types", "sample_weight", "person", "exclude_groups"])
     add = parser.add_argument_group("the model").add_argument
     add("--fairness-weight", type=float, metavar="W", help="0 keeps the bias; 1 (default) ends it")
     add("--min-ratio", type=float, metavar="R", help="instead: the parity ratio to reach")
-    add("--admissible", metavar="COLUMN", help="ask for parity within these columns", **SEVERAL)
+    add("--admissible", metavar="COLUMN", help="ask for parity with these held equal", **SEVERAL)
+    add("--level-to", metavar="LEVEL", help="overall (default), or highest, which lowers no group")
     rule = "a value held by fewer people is not reproduced (default: 5)"
     add("--min-value-count", help=rule, **COUNT)
     add("--max-epochs", help="a limit on training (default: 100)", **COUNT)

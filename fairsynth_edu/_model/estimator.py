@@ -42,6 +42,7 @@ from fairsynth_edu._model.settings import (
     notes_on,
     take_people,
     take_weights,
+    with_target,
 )
 from .storage import read_model, write_model
 from .._privacy.domain import DELTA, is_private, public_frame
@@ -63,7 +64,7 @@ from .._vae.runtime import choose_device, usual_torch
 # %% ../../nbs/source/model/11_estimator.ipynb #758b16a0
 RETUNABLE = (
     *("fairness_weight", "min_ratio", "intersectional", "admissible", "sensitive"),
-    *("penalty", "blind", "pos_label", "threshold"),
+    *("penalty", "blind", "pos_label", "threshold", "level_to", "exclude_groups"),
 )
 STAGES = ["vae", "outcome", "fairness"]
 TERMS = ["accuracy_loss", "reconstruction_loss", "kl", "fairness_loss", "validation_loss"]
@@ -95,7 +96,12 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
     intersectional : bool
         Compare the combinations of the sensitive columns, or, if False, each column on its own.
     admissible : column name or list of them, optional
-        Ask for parity only among rows that agree in these columns.
+        Columns that may fairly affect the outcome, amounts among them. Only the gap that is left
+        with them held equal is removed: the audit's gap with the same ``adjust_for``.
+    level_to : "overall" or "highest"
+        Where the groups meet: at the overall rate, which is kept, or at the highest group's.
+    exclude_groups : dict, optional
+        Groups that keep their real rates and count in no gap: ``{"race": ["Not available"]}``.
     penalty : "parity", "score_parity", "equal_opportunity", "equalized_odds" or function
         "parity" levels the rates, and "score_parity" the whole distribution of scores. The next
         two aim at a model that is trained on the copy: at equal true positive rates on real
@@ -174,6 +180,8 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         min_ratio: float | None = None,
         intersectional: bool = True,
         admissible: Hashable | Sequence[Hashable] | None = None,
+        level_to: str = "overall",
+        exclude_groups: Mapping[Any, Any] | None = None,
         penalty: str | Penalty = "parity",
         blind: bool = False,
         pos_label: object = None,
@@ -196,6 +204,8 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         self.min_ratio = min_ratio
         self.intersectional = intersectional
         self.admissible = admissible
+        self.level_to = level_to
+        self.exclude_groups = exclude_groups
         self.penalty = penalty
         self.blind = blind
         self.pos_label = pos_label
@@ -217,12 +227,13 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         Parameters
         ----------
         table : DataFrame
-        y : ignored
-            The target is a column of the table. scikit-learn's tools pass this all the same.
+        y : one value for each row, optional
+            The target, if the table has no column of that name.
         sample_weight : column name or one number for each row, optional
             Survey weights. Samples then stand for the population, and have no weight column.
             They cannot be used with `epsilon`.
         """
+        table = with_target(table, y, self.target)
         shape = "Fitting: {bar} {n}/{total} stages [{elapsed}{postfix}]"
         with tqdm(total=len(STAGES), disable=not self.verbose, bar_format=shape) as bar:
 
@@ -235,6 +246,17 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
             bar.update(len(STAGES) - bar.n)
             bar.set_postfix_str("done")
         return self
+
+    def fit_resample(
+        self, table: pd.DataFrame, y: object = None, *, sample_weight: object = None
+    ) -> tuple[pd.DataFrame, pd.Series]:
+        """Fit, and return as many fair rows, as ``X, y``.
+
+        In imbalanced-learn's ``Pipeline`` this runs on the training rows alone, so a model is
+        trained on the copy, and scored on real rows that the generator never saw.
+        """
+        rows = self.fit(table, y, sample_weight=sample_weight).sample(self.n_rows_)
+        return rows.filter(list(public_frame(table).columns)), rows[self.target]
 
     def _fit(
         self,
@@ -356,8 +378,9 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         """Return a new fitted model with other fairness settings, without training again.
 
         It takes ``fairness_weight``, ``min_ratio``, ``intersectional``, ``admissible``,
-        ``penalty``, ``blind``, ``pos_label``, ``threshold``, and ``sensitive``, which may name any
-        of the fitted sensitive columns. This model is left as it was.
+        ``level_to``, ``exclude_groups``, ``penalty``, ``blind``, ``pos_label``, ``threshold``, and
+        ``sensitive``, which may name any of the fitted sensitive columns.
+        This model is left as it was.
         """
         sampler = self._fitted()
         if unknown := [name for name in fairness_settings if name not in RETUNABLE]:
@@ -409,9 +432,9 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         penalty = self._fitted_with["penalty"]
         table.attrs["fairness_weight"] = self.fairness_weight_
         table.attrs["penalty"] = penalty if penalty in PENALTY_NAMES else "function"
-        table.attrs["admissible"] = [
-            str(name) for name in as_list(self._fitted_with["admissible"] or [])
-        ]
+        admissible = as_list(self._fitted_with["admissible"])
+        table.attrs["admissible"] = [str(name) for name in admissible if name is not None]
+        table.attrs["level_to"] = self._fitted_with["level_to"]
         table.attrs["blind"] = bool(self._fitted_with["blind"])
         if self._privacy:
             spent = {name: float(self._fitted_with[name]) for name in ("epsilon", "delta")}

@@ -364,7 +364,8 @@ def convert(plain: Content, arrays: Content) -> Saved:
         offsets, blindness = torch.from_numpy(old["offsets"]), old.get("blindness", 0.0)
         sampler = Sampler(generator, Division(schema, *compared), offsets, blind, blindness)
     else:
-        unset = {"blind": False, "pos_label": None, "threshold": None}
+        unset = {"blind": False, "level_to": "overall"}
+        unset |= dict.fromkeys(["pos_label", "threshold", "exclude_groups"])
         chosen = {"fairness_weight": state["weight"], "min_ratio": None}
         sampler = Levelling(generator, unset | settings | chosen, blind).solve()[0]
     return Saved(sampler, settings, state["weight"], state["history"], old.get("privacy"))

@@ -35,7 +35,7 @@ FORMAT = 4
 
 
 def write_model(path: FilePath, saved: Saved) -> None:
-    sampler, generator = saved.sampler, saved.sampler.generator
+    sampler, generator, division = saved.sampler, saved.sampler.generator, saved.sampler.division
     weights = nn.ModuleList(generator.vaes).state_dict()
     arrays = {f"vae.{name}": tensor.numpy() for name, tensor in weights.items()}
     header = {
@@ -54,7 +54,7 @@ def write_model(path: FilePath, saved: Saved) -> None:
         "seed": generator.seed,
         "corrections": generator.corrections,
         "real_counts": generator.real_counts,
-        "division": [sampler.division.sensitive, sampler.division.admissible],
+        "division": [division.sensitive, division.admissible, division.held],
         "offsets": sampler.offsets.numpy(),
         "classifier": sampler.blind and sampler.blind.classifier,
         "blindness": sampler.blindness,

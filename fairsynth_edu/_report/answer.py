@@ -9,6 +9,7 @@ __all__ = ['MOST_PICTURED', 'MOST_WARNINGS', 'privacy_note', 'about_rates', 'not
 # %% ../../nbs/source/report/16_answer.ipynb #0ad94775
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 from .._audit.findings.exposure import holdout_overlap
@@ -72,8 +73,12 @@ def notes_of(shown: Published) -> Iterator[str]:
     if record["changed_on_purpose"]:
         names = listed((name_of(study, table) for table in record["changed_on_purpose"]), 3)
         yield f"In {names}, {study.target} was changed on purpose."
+        if "highest" in record["level_to"].values():
+            yield "Groups were lifted to the highest, so the overall rate rose on purpose."
     if study.synthetic:
         yield "A copy's rates describe made-up people."
+    if held := listed(dict.fromkeys(chain(*record["admissible"].values())), 4):
+        yield f"The aim is parity with {held} held equal, so some of the raw gap may stay."
     if study.aim.is_for_models and len(study.described) > 1:
         hidden = " that does not see the sensitive columns" if study.aim.blind else ""
         aim = f"equal {MEASURES[study.aim.criterion]} in a model{hidden}"

@@ -188,6 +188,7 @@ def audit(
     tolerance: Mapping[str, float] | None = None,
     blind: bool | None = None,
     reference: Mapping[Any, object] | None = None,
+    exclude_groups: Mapping[Any, object] | None = None,
     person: Hashable | None = None,
     metrics: Metrics | None = None,
     sample_weight: Hashable | None = None,
@@ -245,6 +246,8 @@ def audit(
         `FairVAE`'s sample was made for such a model.
     reference : dict, optional
         The group to compare the others with, such as ``{"race": "White"}``.
+    exclude_groups : dict, optional
+        Groups that are listed, and count in no gap, such as ``{"race": ["Not available"]}``.
     person : column name, optional
         An ID, where one person has several rows. Intervals and splits then go by person.
     metrics : dict of functions, optional
@@ -289,6 +292,7 @@ def audit(
         tolerance=tolerance,
         blind=blind,
         reference=reference,
+        exclude_groups=exclude_groups,
         person=person,
         metrics=metrics,
         sample_weight=sample_weight,
@@ -312,6 +316,7 @@ def audit_decisions(
     criterion: str | None = None,
     tolerance: Mapping[str, float] | None = None,
     reference: Mapping[Any, object] | None = None,
+    exclude_groups: Mapping[Any, object] | None = None,
     person: Hashable | None = None,
     metrics: Metrics | None = None,
     sample_weight: Hashable | None = None,
@@ -337,7 +342,7 @@ def audit_decisions(
         If both columns hold both values, give the decision's first: ``[1, 0]``.
     threshold : float, optional
         A score of this or more is selected.
-    criterion, tolerance, reference, person, metrics
+    criterion, tolerance, reference, exclude_groups, person, metrics
         As in `audit`. A criterion other than "demographic_parity" needs `target`.
     bins, column_types, sample_weight, min_group_size, random_state
         As in `audit`. Local Law 144's limit for small categories is ``min_group_size=0.02``.
@@ -364,6 +369,7 @@ def audit_decisions(
         criterion=criterion,
         tolerance=tolerance,
         reference=reference,
+        exclude_groups=exclude_groups,
         person=person,
         metrics=metrics,
         sample_weight=sample_weight,

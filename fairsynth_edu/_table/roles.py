@@ -5,11 +5,12 @@
 # %% auto #0
 __all__ = ['Bins', 'MOST_CODES', 'check_numbers', 'check_weights', 'check_cuts', 'check_bins', 'band_labels', 'label_groups',
            'is_an_id', 'group_table', 'is_binary', 'as_list', 'favourable_labels', 'outcome_by_label',
-           'outcome_by_threshold']
+           'outcome_by_threshold', 'check_excluded']
 
 # %% ../../nbs/source/table/06_roles.ipynb #ee8a1308
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -180,3 +181,23 @@ def outcome_by_label(column: pd.Series, favourable: Sequence[str]) -> Floats:
 def outcome_by_threshold(numbers: Floats, threshold: float) -> Floats:
     """1 where the number is at the threshold or above."""
     return np.where(np.isnan(numbers), np.nan, numbers >= threshold)
+
+# %% ../../nbs/source/table/06_roles.ipynb #d3bb1383
+def check_excluded(exclude_groups: object, groups: Mapping[Any, pd.Series]) -> dict[Any, list[str]]:
+    """Require labels of the sensitive columns, and two others that are left to compare."""
+    if not isinstance(exclude_groups, Mapping | None):
+        example = " must be a dict, such as {'race': ['Not available']}."
+        raise InputTypeError([Option("exclude_groups", exclude_groups), example])
+    checked, names = {}, {str(name): name for name in groups}
+    for typed, values in (exclude_groups or {}).items():
+        option = Option("exclude_groups", {typed: values})
+        if str(typed) not in names:
+            raise InputError([option, " names no sensitive column."], choices=groups)
+        seen = list(groups[name := names[str(typed)]].unique())
+        found = [matching(BLANK if pd.isna([v])[0] else v, seen) for v in as_list(values)]
+        if not all(found):
+            raise InputError([option, " names a group that is not there."], choices=map(repr, seen))
+        checked[name] = [label for labels in found for label in labels]
+        if len(set(seen) - set(checked[name])) < 2:
+            raise InputError([option, " leaves fewer than two groups to compare."])
+    return checked

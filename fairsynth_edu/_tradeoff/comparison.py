@@ -23,6 +23,7 @@ from .._audit.study.inputs import study_tables
 from .._audit.study.intervals import one_rate
 from .._audit.study.options import Aim, Options, criterion_of
 from .._table.errors import InputError, InputTypeError, Option, check_table
+from .._table.roles import as_list
 
 if TYPE_CHECKING:  # torch is loaded only when a model is needed
     from fairsynth_edu._model.estimator import FairVAE
@@ -86,15 +87,18 @@ class Arguments(Options):
             if list(cuts) != list((model.bins or {}).get(name, [])):
                 fitted = f", but the model was fitted with {model.bins!r}."
                 raise InputError([Option("bins", self.bins), fitted], "Leave one out.")
+        sensitive = as_list(model.sensitive if self.sensitive is None else self.sensitive)
+        excluded = (model.exclude_groups or {}).items()
         favoured = model if self.pos_label is None and self.threshold is None else self
         return replace(
             self,
             pos_label=favoured.pos_label,
             threshold=favoured.threshold,
             target=model.target,
-            sensitive=model.sensitive if self.sensitive is None else self.sensitive,
+            sensitive=sensitive,
             bins=model.bins,
             column_types=model.column_types,
+            exclude_groups={name: groups for name, groups in excluded if name in sensitive},
         )
 
 # %% ../../nbs/source/tradeoff/00_comparison.ipynb #e5810baa

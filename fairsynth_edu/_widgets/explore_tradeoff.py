@@ -204,7 +204,7 @@ class Sweep:
         pairs = measure_associations(study).query(f"kind != '{UNINTENDED}'")
         overlaps = pairs.groupby("table")["overlap"].mean()
         self.lines["target_pairs"] = overlaps.reindex(list(samples)).to_numpy()
-        self.scale = f"Share for whom {study.favourable}"
+        self.study, self.scale = study, f"Share for whom {study.favourable}"
         self.note = f" {model.fairness_['note'][0]}".rstrip()  # why the table's ratio need not be 1
 
     def at(self, weight: float) -> "FairVAE":

@@ -15,16 +15,20 @@ import ipywidgets as ui
 import pandas as pd
 
 from .._audit.fairness.downstream import MOST_TRAINING_ROWS
+from .._audit.quality.changes import measure_changes
 from .._files.writing import check_output, write_table
+from .._report.change_sections import changes_panel
+from .._report.figures import ORANGE
 from .._report.report import AuditReport
 from .._table.errors import InputError, Option, Voice
 from .._table.labels import labels_in
 from .._table.roles import as_list, label_groups
 from .._tradeoff.comparison import Arguments
+from .cards import card
 from .choices import PLAIN_AIM, AuditChoices, Memory
 from .explore_tradeoff import INTRO, Sweep, weight_slider
 from .opening import FileForm
-from .panels import Panel
+from .panels import Panel, View
 from .saving import Ledger, SaveForm, stem_of
 from .status import Job, Progress, html, paragraph
 
@@ -70,7 +74,7 @@ class ResultForm(ui.VBox):  # type: ignore[misc]
             caveat = " The report is computed from real rows, and is outside the privacy guarantee."
         self.given.holdout.attrs["held_out"] = split + caveat
         intro = f"{INTRO if aim == PLAIN_AIM else AIMED} {split} {which_rows(sweep.rows)}"
-        self.panel = Panel(sweep.view, [weight_slider(memory.get("weight", 1))], intro)
+        self.panel = Panel(self.view, [weight_slider(memory.get("weight", 1))], intro)
         self.panel.widgets[0].observe(self.outdate, "value")
 
         def voice(option: Option) -> str | None:
@@ -102,6 +106,14 @@ class ResultForm(ui.VBox):  # type: ignore[misc]
             ]
         )
         ledger.compare(self.stamps)
+
+    def view(self, weight: float) -> View:
+        """The trade-off at this weight, and who moved most."""
+        (figures, sentence), study = self.sweep.view(weight), self.sweep.study
+        changes = measure_changes(study)
+        if len(own := changes[changes["table"] == str(weight)].assign(table="synthetic")):
+            figures = [*figures, card(changes_panel(own, study), {"synthetic": ORANGE})[0]]
+        return figures, sentence
 
     @property
     def weight(self) -> float:

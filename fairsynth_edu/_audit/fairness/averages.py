@@ -21,8 +21,8 @@ from fairsynth_edu._audit.study.checked import (
     each_attribute,
     intersect,
     kept,
+    set_aside,
     stack,
-    unknown_among,
 )
 from ..study.estimates import means_of, with_intervals
 from ..study.intervals import divide, median_of
@@ -38,7 +38,7 @@ def references_of(study: Study) -> dict[str, str]:
         for column in set(columns) & set(named):
             fits &= rows.groups[column].to_numpy() == named[column]
         sizes = np.bincount(ids[rows.usable], fits[rows.usable], len(names))
-        found[attribute] = names[np.argmax(sizes * ~unknown_among(names))]
+        found[attribute] = names[np.argmax(sizes * ~set_aside(rows, ids, names))]
     return found
 
 # %% ../../../nbs/source/audit/fairness/06_averages.ipynb #35e669f8

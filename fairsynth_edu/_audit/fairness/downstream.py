@@ -63,12 +63,15 @@ def own_columns(train: Rows, test: Rows, hidden: Sequence[str]) -> list[pd.DataF
     return tables
 
 
-def predict(study: Study, table: str, estimator: Estimator, inputs: str = WITH) -> Rows:
-    """The holdout, as decided by a model trained on one table."""
+def predict(
+    study: Study, table: str, estimator: Estimator, inputs: str = WITH, dropped: Sequence[str] = ()
+) -> Rows:
+    """The holdout, as decided by a model trained on one table without the `dropped` columns."""
     if study.holdout is None:
         raise InputError(f"No model can be scored. {NO_HOLDOUT}")
     rows, holdout, rng = study.tables[table], study.holdout, study.rng()
-    names = study.inputs if inputs == WITH else study.blind_inputs
+    hidden = [*dropped, *([] if inputs == WITH else study.sensitive)]
+    names = [name for name in study.inputs if name not in hidden]
     rows = rows.take(np.sort(at_most(rows.usable, MOST_TRAINING_ROWS, rng)))
     groups = np.split(intersect(pd.concat([rows.groups, holdout.groups]))[0], [len(rows)])
 
@@ -80,7 +83,7 @@ def predict(study: Study, table: str, estimator: Estimator, inputs: str = WITH) 
     try:
         score, decision = fit(rows.columns[names], holdout.columns[names], encode=True)
     except FAILURES as on_array:
-        train, test = own_columns(rows, holdout, [] if inputs == WITH else study.sensitive)
+        train, test = own_columns(rows, holdout, [name for name in hidden if name in rows.given])
         try:
             score, decision = fit(train, test, encode=False)
         except FAILURES as on_table:

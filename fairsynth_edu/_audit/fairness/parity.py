@@ -25,6 +25,7 @@ from fairsynth_edu._audit.study.checked import (
     compared_groups,
     each_attribute,
     kept,
+    set_aside,
     stack,
 )
 from fairsynth_edu._audit.study.intervals import (
@@ -136,11 +137,13 @@ class Parity:
         self.rows, self.reference = rows, reference or {}
         self.groups: dict[str, pd.DataFrame] = {}
         self.metrics: dict[str, dict[str, ByGroup]] = {}
+        self.aside: dict[str, Flags] = {}  # the groups that no size would bring into a gap
         self.own: dict[str, pd.DataFrame] = {}  # a column for each of the caller's metrics
         known = ["selection_rate"] if rows.truth is None else [*RATE_METRICS, "precision"]
         for attribute, ids, names in each_attribute(rows.groups):
             people = rows.people_in(ids, len(names))
             compared = compared_groups(rows, ids, names, min_group_size)
+            self.aside[attribute] = set_aside(rows, ids, names)
             counts = {
                 "count": np.bincount(ids[~np.isnan(rows.outcome)], minlength=len(names)),
                 "people": people,

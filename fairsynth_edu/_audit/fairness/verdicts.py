@@ -25,7 +25,6 @@ from fairsynth_edu._audit.study.checked import (
     compared_groups,
     each_attribute,
     kept,
-    unknown_among,
 )
 from fairsynth_edu._audit.study.intervals import (
     Rates,
@@ -148,7 +147,7 @@ def verdict_on(
     names, anchors = parity.groups[attribute]["group"].tolist(), parity.anchors(attribute)
     outside, unmeasured = list[Verdict](), list[str]()
     for part in parts:
-        small = ~part.compared & ~np.isnan(part.rates.rate) & ~unknown_among(names)
+        small = ~part.compared & ~np.isnan(part.rates.rate) & ~parity.aside[attribute]
         pairs = np.outer(small, part.compared if anchors is None else part.compared & anchors)
         if pair := small_group_outside(part.rates, names, pairs, kind, limit, len(parts)):
             outside.append(pair)

@@ -84,6 +84,10 @@ def skipped_groups(study: Study) -> Iterator[Skip]:
             yield "parity", table, few
     for name in study.sensitive:
         groups = by_table(study)[ORIGINAL].groups[name]
+        excluded = study.settings["exclude_groups"].get(name, [])
+        if excluded:
+            yield "gaps", "", f"As you asked, no gap by {name} counts: {listed(excluded)}."
+        groups = groups[~groups["group"].isin(excluded)]
         if unknown := listed(groups["group"][~groups["small"] & ~groups["compared"]]):
             yield "gaps", "", f"People whose {name} is not known ({unknown}) count towards no gap."
 

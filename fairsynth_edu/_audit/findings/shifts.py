@@ -67,10 +67,13 @@ def rate_changed(study: Study, table: str) -> Iterator[Finding]:
     lower, higher = (after, before) if now < was else (before, after)
     error = np.hypot(lower["high"] - lower["value"], higher["value"] - higher["low"]) / Z
     if abs(now - was) > max(0.1 * min(was, 1 - was), ndtri(1 - RARE / 2) * error):
+        purpose = ""
+        if study.sources["level_to"].get(table) == "highest":
+            purpose = ", on purpose: the other groups were lifted to the highest"
         yield Finding(
             f"The share of all rows in which {study.favourable} "
-            f"{'fell' if now < was else 'rose'} from {percent(was)} to {percent(now)}. A model "
-            f"trained on this table may predict it too {'seldom' if now < was else 'often'}."
+            f"{'fell' if now < was else 'rose'} from {percent(was)} to {percent(now)}{purpose}. "
+            f"A model trained on it may predict that too {'seldom' if now < was else 'often'}."
         )
 
 # %% ../../../nbs/source/audit/findings/03_shifts.ipynb #45a54503

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['JOIN', 'UNKNOWN', 'LEAST_SHOWN', 'FEW_PEOPLE', 'ORIGINAL', 'HOLDOUT', 'Skip', 'Estimator', 'Result', 'Rows',
-           'attributes_of', 'group_ids', 'intersect', 'each_attribute', 'unknown_among', 'compared_groups',
+           'attributes_of', 'group_ids', 'intersect', 'each_attribute', 'unknown_among', 'set_aside', 'compared_groups',
            'are_ranked', 'Design', 'Study', 'kept', 'at_most', 'stack']
 
 # %% ../../../nbs/source/audit/study/01_checked.ipynb #8db90a12
@@ -37,6 +37,7 @@ class Rows:
     amount: Floats | None = None  # where the target is an amount: its value
     person: Codes | None = None  # equal for the rows of one person, in every table
     given: pd.DataFrame = field(default_factory=pd.DataFrame)  # the inputs, as they were written
+    excluded: Flags | None = None  # the rows of groups that the user has set aside
     has_groups: bool = True  # a copy may have had its sensitive columns removed
 
     def __len__(self) -> int:
@@ -148,9 +149,16 @@ def unknown_among(names: Sequence[str]) -> Flags:
     return found
 
 
+def set_aside(rows: Rows, ids: Codes, names: list[str]) -> Flags:
+    """The groups that are not known, or that hold only people whom the user has excluded."""
+    if rows.excluded is None:
+        return unknown_among(names)
+    return np.asarray(unknown_among(names) | (np.bincount(ids, ~rows.excluded, len(names)) == 0))
+
+
 def compared_groups(rows: Rows, ids: Codes, names: list[str], least: int) -> Flags:
     """The groups that set a gap: those that are known, and have enough people."""
-    return (rows.people_in(ids, len(names)) >= least) & ~unknown_among(names)
+    return (rows.people_in(ids, len(names)) >= least) & ~set_aside(rows, ids, names)
 
 # %% ../../../nbs/source/audit/study/01_checked.ipynb #e762b68e
 LEAST_SHOWN, FEW_PEOPLE = 5, 30

@@ -91,6 +91,7 @@ def make_study(
         "tolerance": None if aim.limit is None else {aim.kind: aim.limit},
         "blind": aim.blind,
         "reference": reference,
+        "exclude_groups": tables.excluded,
         "person": tables.person,
         "metrics": list(metrics),
         "min_group_size": least,

@@ -97,6 +97,10 @@ class Options:
         Mapping[Any, object] | None,
         Asked("Reference group", "COLUMN=GROUP...", "the group to compare with"),
     ] = None
+    exclude_groups: Annotated[
+        Mapping[Any, object] | None,
+        Asked("Excluded groups", "COLUMN=GROUP...", "groups that count in no gap"),
+    ] = None
     adjust_for: Annotated[
         Names, Asked("Columns to hold equal", "COLUMN...", "also give gaps with these held equal")
     ] = None

@@ -70,6 +70,7 @@ def sources_of(frames: Mapping[str, pd.DataFrame], rows: Mapping[str, Rows]) -> 
         "placeholders": {name: found for name, r in rows.items() if (found := placeholders_in(r))},
         "penalty": noted("penalty", str),
         "blind": noted("blind", bool),
+        "level_to": noted("level_to", str),
         "admissible": noted("admissible", list),
         "privacy": noted("privacy", dict),
         "fairness_weight": {name: float(w) for name, w in noted("fairness_weight", Real).items()},

@@ -41,6 +41,7 @@ from ..._table.notation import find_notations
 from fairsynth_edu._table.roles import (
     as_list,
     check_bins,
+    check_excluded,
     check_numbers,
     check_weights,
     group_table,
@@ -178,6 +179,7 @@ class Tables:
         }
         check_same_columns(unweighted, self.sensitive)
         self.groups = self.find_groups()
+        self.excluded = check_excluded(options.exclude_groups, dict(self.groups[0].items()))
 
     def respell(self, outcomes: list[str], pos_label: object) -> None:
         """Give every table the original's spellings, and blanks where there is no outcome."""
@@ -270,6 +272,7 @@ class Tables:
                 self.weights[name],
                 person=people[i],
                 given=frame[inputs],
+                excluded=self.groups[i].isin(self.excluded).any(axis=1).to_numpy(),
                 has_groups=name not in self.groupless,
             )
             for i, (name, frame) in enumerate(self.frames.items())
