@@ -36,6 +36,8 @@ website:
       contents:
         - guides/your_table.qmd
         - guides/which_setting.qmd
+        - guides/lender.qmd
+        - guides/publish.qmd
         - guides/pay_review.qmd
         - guides/decisions.qmd
         - guides/other_tools.qmd

@@ -150,10 +150,11 @@ def moved_columns(study: Study, table: str) -> Iterator[Finding]:
     lines = moved_effects(study)
     lines, found = lines[(lines["table"] == table) & (lines["error"] > 0)], []
     for column, cells in lines.groupby("column"):
-        squares = ((cells["value"] / cells["error"]) ** 2).sum()
+        squares = ((cells["excess"] / cells["error"]) ** 2).sum()
         pairs = cells.merge(cells, on="group", suffixes=("", "_2")).eval("move = value - value_2")
         pairs = pairs[pairs["move"] >= LEAST_MOVE]
-        if len(pairs) and chdtrc(len(cells), squares) * lines["column"].nunique() < FALSE_ALARMS:
+        degrees = len(cells) - cells["group"].nunique()  # a group's levels balance out
+        if len(pairs) and chdtrc(degrees, squares) * lines["column"].nunique() < FALSE_ALARMS:
             surest = (pairs["move"] / np.hypot(pairs["error"], pairs["error_2"])).argmax()
             found.append((squares / len(cells), str(column), lines_of(pairs)[surest]))
     unit = "points" if study.original.amount is None else "percentiles"

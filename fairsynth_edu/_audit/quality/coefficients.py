@@ -51,7 +51,7 @@ def fit_design(design: Design, rows: Rows, logistic: bool) -> pd.DataFrame:
         usual = pulls**2 @ spread if logistic else 0
         reach, degrees = reach_of(pulls, fit.resid_response, leverage, person, usual)
         if reach < UNSETTLED or not logistic:
-            found.iloc[term] = [fit.params[term] / steps[term], reach / steps[term], degrees]
+            found.iloc[int(term)] = [fit.params[term] / steps[term], reach / steps[term], degrees]
     return found
 
 # %% ../../../nbs/source/audit/quality/01_coefficients.ipynb #779bffe4
@@ -66,7 +66,8 @@ def estimate_coefficients(study: Study) -> pd.DataFrame:
         real = designs[ORIGINAL]
         for table, design in designs.items():
             part = fit_design(design, study.tables[table], is_logistic(real))
-            part = part.assign(table=table, formula=formula, term=part.index, reads=real.reads)
+            part = part.assign(table=table, formula=formula, term=part.index)
+            part["reads"] = pd.Series(real.reads, part.index)
             parts.append(part.assign(step=steps_of(real.terms))[real.terms.any()])
     lines = stack(parts, [*COEFFICIENTS, "reach", "degrees", "step", "reads"])
     lines = with_intervals(lines, study, ["formula", "term"])

@@ -80,7 +80,7 @@ class Expectation:
 # %% ../../../nbs/source/audit/quality/03_effects.ipynb #793abe36
 LEAST_PEOPLE, MOST_FITTED, MOST_GROUPS = 100, 20_000, 12
 SHIFT_ERROR = 1 / 3
-EFFECTS = ["table", "group", "column", "level", "value", "error"]
+EFFECTS = ["table", "group", "column", "level", "value", "excess", "error"]
 
 
 def effects_in(study: Study, members: dict[str, Codes]) -> Iterator[pd.DataFrame]:
@@ -102,17 +102,17 @@ def effects_in(study: Study, members: dict[str, Codes]) -> Iterator[pd.DataFrame
             k, real_k = people_worth(copy, ids, n), people_worth(real, real_ids, n)
             listed = np.fmin(k, real_k) >= max(study.min_group_size, FEW_PEOPLE)
             error = np.sqrt(np.fmax((reach / Z) ** 2, usual / k) * (1 + k / real_k))
-            error = np.hypot(error, SHIFT_ERROR * shift)
+            excess = (np.abs(value) - SHIFT_ERROR * np.abs(shift)).clip(0)
             lines = {"table": table, "column": column, "level": cells.cat.categories}
-            yield pd.DataFrame(lines | {"value": value, "error": error})[listed]
+            yield pd.DataFrame(lines | {"value": value, "excess": excess, "error": error})[listed]
 
 
 def people_worth(rows: Rows, ids: Codes, n_levels: int) -> Floats:
     """How many people of equal weight each level is worth."""
     unit, pairs = pd.factorize(rows.units * n_levels + ids)
     weights, level = np.bincount(unit, rows.weights), pairs % n_levels
-    totals = np.bincount(level, weights, n_levels)
-    return divide(totals**2, np.bincount(level, weights**2, n_levels))
+    totals, squares = (np.bincount(level, w, n_levels).astype(float) for w in (weights, weights**2))
+    return divide(totals**2, squares)
 
 
 @kept

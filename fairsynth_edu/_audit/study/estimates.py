@@ -21,13 +21,13 @@ def means_of(
     ids: Codes, n_groups: int, values: Floats, weights: Floats, person: Codes
 ) -> tuple[Floats, Floats]:
     """Each group's mean, and the reach of its 95% interval."""
-    totals = np.bincount(ids, weights, n_groups)
-    means = divide(np.bincount(ids, weights * values, n_groups), totals)
+    totals = np.bincount(ids, weights, n_groups).astype(float)
+    means = divide(np.bincount(ids, weights * values, n_groups).astype(float), totals)
     unit, pairs = pd.factorize(person * n_groups + ids)
     pulls = np.bincount(unit, weights * (values - means[ids]) / totals[ids])
-    people = np.bincount(pairs % n_groups, minlength=n_groups)
+    people = np.bincount(pairs % n_groups, minlength=n_groups).astype(float)
     variance = np.bincount(pairs % n_groups, pulls**2, n_groups) * divide(people, people - 1)
-    return means, stdtrit(people - 1, 0.975) * np.sqrt(variance)
+    return means, np.asarray(stdtrit(people - 1, 0.975) * np.sqrt(variance), float)
 
 # %% ../../../nbs/source/audit/study/09_estimates.ipynb #c2fda7f7
 MOST_LEVERAGE = 0.95  # a row that is fitted exactly has no residual to correct
@@ -55,5 +55,5 @@ def with_intervals(lines: pd.DataFrame, study: Study, keys: Sequence[str]) -> pd
     is_real, own = lines["table"] == ORIGINAL, lines["reach"].astype(float)
     real = own.where(is_real).groupby([lines[key] for key in keys]).transform("first")
     source = np.fmax(real, own * np.sqrt(lines["table"].map(sizes).astype(float) / sizes[ORIGINAL]))
-    reach = own.where(is_real, np.hypot(own, source))
+    reach = np.where(is_real, own, np.hypot(own, source))
     return lines.assign(low=lines["value"] - reach, high=lines["value"] + reach)
