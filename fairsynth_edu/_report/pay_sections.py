@@ -15,7 +15,14 @@ import pandas as pd
 from .._audit.fairness.adjusted import measure_adjusted
 from .._audit.fairness.averages import measure_amounts, references_of
 from .._audit.fairness.explained import OF_GAP, measure_explained
-from .._audit.findings.wording import UNDEFINED, amount, decimal, percent, points
+from fairsynth_edu._audit.findings.wording import (
+    UNDEFINED,
+    amount,
+    decimal,
+    in_points,
+    percent,
+    points,
+)
 from .._audit.study.checked import ORIGINAL, Study
 from .focus import main_attributes, main_groups, standing_out
 from .panel_kinds import Dots, Steps, on_one_scale
@@ -127,6 +134,7 @@ def widest_splits(lines: pd.DataFrame, study: Study) -> pd.DataFrame:
 
 def plot_explained(lines: pd.DataFrame, study: Study) -> list[Dots]:
     rates, panels = study.original.amount is None, []
+    write = in_points if rates else amount
     scale = f"the share for whom {study.favourable}" if rates else f"mean {study.target}"
     for _, part in widest_splits(lines, study).dropna(subset="value").groupby(OF_GAP, sort=False):
         (table, _, group, reference), total = part[OF_GAP].iloc[0], part["value"].sum()
@@ -136,7 +144,10 @@ def plot_explained(lines: pd.DataFrame, study: Study) -> list[Dots]:
         )
         whole = pd.DataFrame([{"table": table, "column": "Raw gap", "start": 0, "value": total}])
         title = f"{group} against {reference}" + (f": {table}" if study.synthetic else "")
-        rows = as_dots(pd.concat([steps, whole]), "column")
+        rows, sizes = pd.concat([steps, whole]), [*part["value"], total]
+        rows["line"] = [
+            f"{name}: {write(size)}" for name, size in zip(rows["column"], sizes, strict=True)
+        ]
         panels.append(
             Steps(rows, title, f"Difference in {scale}, added up", dashed=0, shares=rates)
         )

@@ -89,6 +89,7 @@ def effects_in(study: Study, members: dict[str, Codes]) -> Iterator[pd.DataFrame
     levels = {table: level_tables(study)[table].iloc[at] for table, at in members.items()}
     real = rows.pop(ORIGINAL)
     expectation = Expectation(real, levels[ORIGINAL])
+    unfitted, *_ = expectation.residuals(real, levels[ORIGINAL], [])  # what the ridge leaves
     for table, copy in rows.items():
         free = [
             name for name in study.sources["admissible"].get(table, ()) if name in levels[table]
@@ -99,6 +100,7 @@ def effects_in(study: Study, members: dict[str, Codes]) -> Iterator[pd.DataFrame
             real_ids = codes_of(levels[ORIGINAL][column])
             means = (means_of(ids, n, each, copy.weights, copy.units) for each in per_row)
             (value, reach), (usual, _), (shift, _) = means
+            value -= means_of(real_ids, n, unfitted, real.weights, real.units)[0]
             k, real_k = people_worth(copy, ids, n), people_worth(real, real_ids, n)
             listed = np.fmin(k, real_k) >= max(study.min_group_size, FEW_PEOPLE)
             error = np.sqrt(np.fmax((reach / Z) ** 2, usual / k) * (1 + k / real_k))
