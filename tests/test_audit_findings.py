@@ -27,6 +27,9 @@ def roles_of(table):
     return table[["sex", "race", "hired"]]
 
 
+LOST = {"effect_reversed", "relationship_changed"}
+
+
 def codes(report, table="synthetic"):
     return set(report.findings["code"][report.findings["table"] == table])
 
@@ -76,11 +79,11 @@ def adult():
     [
         ("original", "with", 0.30, 0.852, set()),
         ("original", "without", 0.31, 0.852, set()),
-        ("sex shuffled", "with", 0.32, 0.852, {"model_gap_remains"}),
-        ("resampled", "with", 0.61, 0.845, {*UNEVEN, "rows_repeated"}),
-        ("labels shuffled", "with", np.nan, 0.764, {"no_signal"}),
-        ("redrawn", "with", 0.99, 0.819, {*UNEVEN, "rate_changed"}),
-        ("redrawn", "without", 0.73, 0.832, {*UNEVEN, "rate_changed"}),
+        ("sex shuffled", "with", 0.32, 0.852, {"model_gap_remains", "relationship_changed"}),
+        ("resampled", "with", 0.61, 0.845, {*UNEVEN, "rows_repeated", "gap_reversed"}),
+        ("labels shuffled", "with", np.nan, 0.764, {"no_signal", *LOST}),
+        ("redrawn", "with", 0.99, 0.819, {*UNEVEN, *LOST, "rate_changed", "gap_reversed"}),
+        ("redrawn", "without", 0.73, 0.832, {*UNEVEN, *LOST, "rate_changed", "gap_reversed"}),
     ],
 )
 def test_tables_that_look_fair(adult, table, inputs, ratio, accuracy, expected):

@@ -235,7 +235,7 @@ def test_verbose_shows_a_bar(table, capsys):
         (lambda t: t.head(0), {}, "empty"),
         (lambda t: t.head(19), {}, "at least 20"),
         (lambda t: t.head(30).reindex(columns=[*t, *range(1000)]), {}, "limit is 1,000"),
-        (lambda t: t.assign(sex=t.index.astype(str)), {}, "4,000 groups"),
+        (lambda t: t.assign(sex=(t.index // 2).astype(str)), {}, "2,000 groups"),
     ],
 )
 def test_mistakes_are_named(table, change, settings, message):
@@ -260,4 +260,4 @@ def test_mistakes_after_fitting_are_named(model):
 def test_a_sample_carries_its_aim(model):
     tuned = model.retune(penalty="equal_opportunity", fairness_weight=0.5)
     aim = {"fairness_weight": 0.5, "penalty": "equal_opportunity", "blind": False}
-    assert tuned.sample(5).attrs == aim
+    assert tuned.sample(5).attrs == aim | {"admissible": [], "level_to": "overall"}

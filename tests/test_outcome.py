@@ -156,7 +156,7 @@ def test_too_many_cells_for_an_amount_are_refused_before_training():
     table = pd.DataFrame(rng.integers(0, 70, (3000, 2)).astype(str), columns=["a", "b"]).add("x")
     table = table.assign(sex=rng.choice(["F", "M"], 3000), pay=rng.normal(size=3000))
     with pytest.raises(ValueError, match="9,800 combinations"):
-        fit(table, "pay", admissible=["a", "b"])
+        fit(table, "pay", admissible=["a", "b"], penalty="equal_opportunity", threshold=0)
 
 
 @pytest.mark.parametrize("by_name", [True, False])

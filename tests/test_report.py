@@ -47,6 +47,9 @@ COLUMNS = {
     "amounts": "table attribute group count mean mean_low mean_high median quartile_1 quartile_2 "
     "quartile_3 quartile_4 reference mean_ratio median_ratio small",
     "adjusted": "table attribute group reference kind value low high percent p_value",
+    "explained": "table attribute group reference column value low high",
+    "changes": "table attribute group column level original value change low high",
+    "coefficients": "table formula term value low high overlap",
     "calibration": "table model inputs attribute group score_low score_high count mean_score "
     "observed_rate observed_rate_low observed_rate_high precision auc",
     "thresholds": "table model inputs attribute group threshold selection_rate "
@@ -72,6 +75,7 @@ def hostile():
         "criterion": "demographic_parity",
         "tolerance": {"ratio": 0.8},
         "adjust_for": "$a^$",
+        "formula": f"$_$ ~ {MARKUP} + $a^$",
     }
     return audit(renamed(REAL), tables, holdout=renamed(UNSEEN), **options)
 

@@ -70,6 +70,7 @@ def pages(tmp_path_factory):
             target="pay",
             sensitive="sex",
             adjust_for="degree",
+            formula="pay ~ sex * degree + experience",
             secret="club",
             estimator=LogisticRegression(),
             **rule,

@@ -28,7 +28,7 @@ def test_the_sweep_buys_parity_with_accuracy(sweep):
     assert others.loc["resampling", "table_ratio"] > 0.9
     assert (others.loc[["ExponentiatedGradient", "ThresholdOptimizer"], "model_ratio"] > 0.85).all()
     legend = [text.get_text() for text in plot_tradeoff(pl.from_pandas(sweep)).legends[0].texts]
-    assert legend[1:] == list(others.index) and len(others) == 6
+    assert legend[1:9] == list(others.index) and len(others) == 8
 
 
 def test_the_originals_row_is_the_audits(sweep):
@@ -66,7 +66,7 @@ def test_a_released_call_keeps_its_rows_and_columns_and_says_what_it_scored(swee
     released = "method fairness_weight table_ratio univariate bivariate model_ratio accuracy auc f1"
     assert list(sweep)[:10] == [*released.split(), "equalized_odds_difference"]
     blind = sweep["inputs"] == "without sensitive"
-    assert sweep.loc[blind, "method"].tolist() == ["dropping the column"]
+    assert sweep.loc[blind, "method"].tolist() == ["dropping the column", "dropping the proxies"]
     assert set(sweep.loc[~blind, "inputs"]) == {"with sensitive"}
 
 
@@ -74,7 +74,10 @@ def test_a_blind_sweep_scores_blind_models_alone(model, sweep):
     blind = tradeoff(model.retune(blind=True), TABLE, holdout=HOLDOUT, weights=[1])
     assert set(blind["inputs"]) == {"without sensitive"}
     figures = blind.set_index("method")[["model_ratio", "accuracy"]]
-    assert set(figures.index) == {"original", "FairVAE", "resampling", "ExponentiatedGradient"}
+    assert set(figures.index) == {
+        *("original", "FairVAE", "resampling", "reweighing", "ExponentiatedGradient"),
+        "dropping the proxies",
+    }
     dropped = sweep.set_index("method").loc["dropping the column", list(figures)]
     assert figures.loc["original"].tolist() == pytest.approx(dropped.tolist())
     assert figures.loc["FairVAE", "model_ratio"] > figures.loc["original", "model_ratio"] + 0.2

@@ -299,12 +299,13 @@ def test_polars_frames_show_what_pandas_frames_do(name, coded, undrawn, monkeypa
     table, model = coded
     frames = {"holdout": HOLDOUT[table.columns].head(200), "synthetic": table[::2]}
     names = {"explore_downstream": list(frames), "explore_tradeoff": ["holdout"]}.get(name, [])
-    roles = {"model": model} if name in ("explore_gerrymandering", "explore_tradeoff") else ROLES
+    roles = {"model": model} if "model" in getattr(widgets, name).__annotations__ else ROLES
     pandas, polars = (
         getattr(widgets, name)(convert(table), **roles, **{n: convert(frames[n]) for n in names})
         for convert in (pd.DataFrame, pl.from_pandas)
     )
-    assert polars.view.value == pandas.view.value and "ratio" in caption(polars)
+    assert polars.view.value == pandas.view.value
+    assert ("Female" if name == "explore_changes" else "ratio") in polars.view.value
 
 
 def test_a_models_column_types_reach_the_audit(coded, undrawn, monkeypatch):

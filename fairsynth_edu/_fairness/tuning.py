@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Loss', 'SOFT_SPREAD', 'SHARPENING', 'SWEEPS', 'LONGEST_STEP', 'MOST_STEPS', 'MEMORY', 'STILL_FALLING',
-           'RESTORING_STEPS', 'Penalty', 'SCORE_KNOTS', 'PENALTIES', 'ONE_WAY', 'from_the_top', 'border_step',
+           'RESTORING_STEPS', 'Penalty', 'SCORE_KNOTS', 'PENALTIES', 'MET', 'ONE_WAY', 'from_the_top', 'border_step',
            'head_start', 'minimise', 'Solver', 'ParitySolver', 'PenaltySolver', 'checked', 'extremes', 'lowest_ratio',
            'find_weight']
 
@@ -73,7 +73,7 @@ def head_start(cells: Cells) -> Tensor:
 
 
 def minimise(
-    cells: Cells, fairness_term: Loss, start: Tensor, tolerance: float = 1e-8
+    cells: Cells, fairness_term: Loss, start: Tensor, tolerance: float
 ) -> tuple[Tensor, bool]:
     """The offsets that minimise the two losses, and whether the search converged."""
     outcomes = cells.share @ cells.means(cells.logits.softmax(1))
@@ -100,6 +100,8 @@ RESTORING_STEPS = 6
 class Solver(ABC):
     """Minimises `accuracy loss + weight * fairness loss`, for any weight."""
 
+    tolerance = 1e-8  # the least gain for which the search goes on
+
     def __init__(self, cells: Cells) -> None:
         self.cells, self.converged = cells, True
 
@@ -116,7 +118,7 @@ class Solver(ABC):
         if weight == 0:
             return self.start(0)
         offsets, self.converged = minimise(
-            self.cells, lambda p: weight * self.fairness_loss(p), self.start(weight)
+            self.cells, lambda p: weight * self.fairness_loss(p), self.start(weight), self.tolerance
         )
         return offsets
 
@@ -159,11 +161,13 @@ class ParitySolver(Solver):
 
     def __init__(self, cells: Cells, penalty: str) -> None:
         self.gap, knots = PENALTIES[penalty]
+        if knots > 1:  # histograms never quite match, and the last small gains take most steps
+            self.tolerance = 1e-5
         start = head_start(cells).repeat(1, 1, knots)
         needed = accuracy_loss(cells, cells.adjusted(start)).item()
         super().__init__(replace(cells, nats=max(needed, 1)))  # so that the penalty stays large
         self.at_parity, self.converged = minimise(
-            self.cells, lambda p: STIFF * self.gap(cells, p), start
+            self.cells, lambda p: STIFF * self.gap(cells, p), start, self.tolerance
         )
         self.force = 2 * STIFF * self.gap(cells, self.probabilities(self.at_parity)).sqrt()
 
@@ -179,6 +183,7 @@ class ParitySolver(Solver):
         return self.at_parity if weight == 1 else super().solve(weight)
 
 
+MET = 0.05  # of the penalty that there was at first
 ONE_WAY = 0.9  # of all the pulls, the part that does not cancel
 
 
@@ -193,9 +198,12 @@ class PenaltySolver(Solver):
     def fairness_loss(self, probabilities: Tensor) -> Tensor:
         return checked(self.penalty(probabilities[self.shown], self.groups))
 
-    def pushes_one_way(self) -> bool:
-        """Whether the penalty asks every group for more of one outcome, as no gap does."""
-        probabilities = self.cells.plain[0].clone().requires_grad_()
+    def is_held_back(self, after: Tensor) -> bool:
+        """Whether what is left of the penalty asks all groups for more of one outcome."""
+        probabilities, plain = (p.clone().requires_grad_() for p in (after, self.cells.plain[0]))
+        is_met = self.fairness_loss(probabilities).abs() <= MET * self.fairness_loss(plain).abs()
+        if is_met or self.cells.anchors is not None:
+            return False
         (slopes,) = torch.autograd.grad(self.fairness_loss(probabilities), probabilities)
         pulls = self.cells.means(slopes - slopes.mean(1, True)) * self.cells.sizes
         return bool(pulls.sum(0).abs().sum() > ONE_WAY * pulls.abs().sum())

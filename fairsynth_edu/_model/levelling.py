@@ -162,6 +162,7 @@ class Levelling:
         if min_ratio is not None:
             weight = find_weight(solver, min_ratio)
         found, notes = solver.solve(weight), list[InputWarning]()
+        steps = [{"stage": "fairness", "step": i, **solver.terms(i * found)} for i in (0, 1)]
         if weight > 0:
             after = solver.probabilities(found)
             whole = weight >= 1 and min_ratio is None and not callable(self.penalty)
@@ -170,11 +171,10 @@ class Levelling:
             notes += misses(self.division, cells, numbers, after, solver.converged, at_parity)
             if isinstance(solver, DecisionSolver):
                 notes += model_misses(solver.aim, after, whole)
-            if isinstance(solver, PenaltySolver) and solver.pushes_one_way():
-                notes += [InputWarning(*RATE_IS_KEPT)] if cells.anchors is None else []
+            if isinstance(solver, PenaltySolver) and solver.is_held_back(after):
+                notes.append(InputWarning(*RATE_IS_KEPT))
         offsets = torch.zeros(self.division.n_cells, *found.shape[1:])
         offsets[numbers] = found.float()
-        steps = [{"stage": "fairness", "step": i, **solver.terms(i * found)} for i in (0, 1)]
         blindness = min(weight, 1) if self.blind else 0.0
         sampler = Sampler(self.generator, self.division, offsets, self.blind, blindness)
         return sampler, weight, steps, notes
