@@ -25,7 +25,8 @@ import numpy as np
 from matplotlib import pyplot
 from sklearn.metrics import roc_auc_score
 
-from fairsynth_edu._course.settings_file import USUAL
+from fairsynth_edu._course.handouts import rewritten
+from fairsynth_edu._course.settings_file import TEMPLATE, USUAL
 from fairsynth_edu.course import make_classifier
 
 LESSONS = Path(__file__).resolve().parent.parent / "nbs" / "lessons"
@@ -56,20 +57,19 @@ def table_gap(s: Any, table: Any) -> float:
 
 
 def accuracy(s: Any, table: Any) -> float:
-    model = make_classifier().fit(table[s.inputs.columns], table[s.target] == s.pos_label)
-    return float(model.score(s.holdout[s.inputs.columns], s.real_yes))
+    model = make_classifier().fit(table[s.inputs], table[s.target] == s.pos_label)
+    return float(model.score(s.holdout[s.inputs], s.real_yes))
 
 
-def cost_of_closing(s: Any) -> Any:
-    """The accuracy loss for each point of the gap, from one weight to the next."""
-    gaps, losses = np.array([(spread([*m.values()]), loss) for m, loss in s.results.values()]).T
-    return np.diff(losses) / -np.diff(gaps)
+def smaller_moves_further(s: Any) -> bool:
+    sizes = s.original[s.sensitive].value_counts()
+    moves = (s.results["weight 30"] - s.results["weight 0"]).abs()[sizes.index]
+    return bool(sizes.iloc[0] < 1.5 * sizes.iloc[1] or moves.iloc[1] > moves.iloc[0])
 
 
-def moves(s: Any) -> Any:
-    """How far each group's rate went, from the largest group to the smallest."""
-    start, end = (s.results[weight][0] for weight in ("0", "100"))
-    return [abs(end[name] - start[name]) for name in s.original[s.sensitive].value_counts().index]
+def firm_ratio(s: Any, *columns: str) -> float:
+    rates = s.firm.groupby(list(columns))["hired"].mean()
+    return float(rates.min() / rates.max())
 
 
 def vendor(s: Any, recipe: int) -> Any:
@@ -104,6 +104,13 @@ def equalizing(s: Any, *rates: str) -> list[tuple[Any, Any]]:
     return [(a, b) for a, b in product(*groups) if all(a[rate] == b[rate] for rate in rates)]
 
 
+def places_in_the_report() -> list[str]:
+    """The headings to which lesson 8's table sends its reader."""
+    [text] = [cell for cell in lesson_cells(8, "markdown") if "For more, unfold" in cell]
+    warnings, *rows = [line.split(" | ") for line in text.splitlines() if "? | " in line]
+    return [warnings[2], *(words for row in rows for words in row[1:3])]
+
+
 SELECTION, TPR, FPR = "selection rate", "true positive rate", "false positive rate"
 CLAIMS: dict[int, dict[str, Claim]] = {
     1: {
@@ -125,20 +132,25 @@ CLAIMS: dict[int, dict[str, Claim]] = {
         "The gap is gone, give or take luck": lambda s: (
             table_gap(s, s.hats) < luck(0.5, *s.hats[s.sensitive].value_counts())
         ),
-        "Reconstruction falls, and KL settles above 0": lambda s: (
-            s.reconstruction.item() < np.log(s.widths).sum() and s.kl.item() > 0.05
+        "They lean towards one region": lambda s: s.alike > s.by_chance,
+        "The gap has come back": lambda s: (
+            abs(table_gap(s, s.tiny) / table_gap(s, s.original) - 1) < 0.25
         ),
         "It is still there": lambda s: (
             abs(table_gap(s, s.synthetic) - table_gap(s, s.original)) < 0.02
         ),
     },
     3: {
-        "They meet near the overall rate": lambda s: np.allclose(
-            [*s.results["100"][0].values()], s.favourable.mean(), atol=0.02
+        "so the loss is 0.01 + 0.01": lambda s: np.isclose(
+            s.squared_gap(s.four_people, s.torch.tensor([0, 0, 1, 1])), 0.02
         ),
-        "of two groups the smaller moves further": lambda s: moves(s)[1] > moves(s)[0],
-        "the first part of the gap is cheap to close, and the last part dear": lambda s: (
-            cost_of_closing(s)[0] < cost_of_closing(s)[4]
+        "They meet near the overall rate": lambda s: np.allclose(
+            s.results["weight 30"], s.favourable.mean(), atol=0.02
+        ),
+        "a much smaller group moves further": smaller_moves_further,
+        "Did it leave the other columns as they were?": lambda s: s.moved["change"].abs().max() > 1,
+        "On Adult, the model makes more of the women married": on_adult(
+            lambda s: s.moved["change"]["marital_status", "Married-civ-spouse"] > 2
         ),
         "needs a huge weight to finish the job": lambda s: (
             table_gap(s, s.original)
@@ -152,18 +164,15 @@ CLAIMS: dict[int, dict[str, Claim]] = {
             accuracy(s, s.tables["no fairness loss"]) - accuracy(s, s.tables["built in, weight 1"])
             < 0.05
         ),
-        "the dials touch only the target": lambda s: (
-            s.tables["no fairness loss"][s.inputs.columns]
-        ).equals(s.tables["built in, weight 1"][s.inputs.columns]),
+        "because only the outcome is changed": lambda s: s.tables["no fairness loss"][
+            s.inputs
+        ].equals(s.tables["built in, weight 1"][s.inputs]),
         "above a weight of 1 nothing more happens": lambda s: (
             table_gap(s, s.model.retune(fairness_weight=2).sample(20_000)) < 0.005
         ),
         "Each loss looks after its own gap": lambda s: (
             gaps_after(s, "parity")[SELECTION] < 1
-            and (
-                gaps_after(s, "equal opportunity")[TPR] < 0.75
-                or s.frames["equal opportunity"].difference()[TPR] < 2**0.5 * s.margin / 100
-            )
+            and s.frames["equal opportunity"].difference()[TPR] < 2**0.5 * s.margin / 100
         ),
         "On Adult, the parity table more than doubles the gap in true positive rates": on_adult(
             lambda s: gaps_after(s, "parity")[TPR] > 2
@@ -180,6 +189,9 @@ CLAIMS: dict[int, dict[str, Claim]] = {
             lambda s: s.best["all together"] > 0.9 and s.alone.index[0] == "relationship"
         ),
         "The group gets harder to guess": lambda s: s.curves.iloc[-1, 0] < s.curves.iloc[0, 0],
+        "the model gets worse at its real job": lambda s: (
+            s.curves.iloc[-1, 1] < s.curves.iloc[0, 1]
+        ),
         "It still points to the group": lambda s: (
             s.correlations(s.synthetic)["with the group"] > 0.5
         ),
@@ -191,14 +203,14 @@ CLAIMS: dict[int, dict[str, Claim]] = {
         ),
     },
     5: {
-        "About 15%, not 40%": lambda s: (
-            abs(s.firm.query("sex == 'Female' and race == 'A'")["hired"].mean() - 0.15) < 0.03
+        "a woman of race A has a 15% chance, and a man of race A has 65%": lambda s: np.allclose(
+            s.firm.query("race == 'A'").groupby("sex")["hired"].mean(), [0.15, 0.65], atol=0.03
         ),
-        "Each row and each column of the grid averages to 40%": lambda s: all(
-            np.allclose(s.firm.groupby(name)["hired"].mean(), 0.4, atol=0.03)
-            for name in ("sex", "race")
+        "Near 1 for sex and for race": lambda s: (
+            min(firm_ratio(s, "sex"), firm_ratio(s, "race")) > 0.9
         ),
-        "It also knows this pattern when it sees it": lambda s: (
+        "it is about 0.23": lambda s: abs(firm_ratio(s, "sex", "race") - 0.23) < 0.04,
+        "It also warns of this pattern": lambda s: (
             "gerrymandering"
             in set(s.audit(s.firm, target="hired", sensitive=["sex", "race"]).findings["code"])
         ),
@@ -206,7 +218,9 @@ CLAIMS: dict[int, dict[str, Claim]] = {
             (found := s.ratios.query("table == 'separate losses'")["value"]).iloc[:2].min()
             > max(0.98, found.iloc[2])
         ),
-        "It levels the groups that we named": lambda s: spread(s.grids["joint loss"]) < 0.01,
+        "It gives equal rates to the groups that we named": lambda s: (
+            spread(s.grids["joint loss"]) < 0.01
+        ),
         "On each bundled table, under 0.8": lambda s: s.typical[-1] < 0.8,
     },
     6: {
@@ -229,7 +243,15 @@ CLAIMS: dict[int, dict[str, Claim]] = {
             and vendor(s, recipe)["ratio"] > s.verdicts["original"]["ratio"]
             for recipe in (2, 3)
         ),
-        "On Adult the ratio falls when sex is hidden": on_adult(lambda s: s.seeing > s.hidden),
+        "It selects hardly anyone, or nearly everyone": lambda s: (
+            abs(vendor(s, 1)["selected"] - 0.5) > 0.3
+        ),
+        "On Adult the ratio falls by more than luck explains": on_adult(
+            lambda s: s.seeing - s.hidden > max(s.margin, 0.05)
+        ),
+        "On Adult it wins back most of what hiding the column lost": on_adult(
+            lambda s: s.closed - s.hidden > (s.seeing - s.hidden) / 2
+        ),
         "the blind model is now within luck of parity": lambda s: 1 - s.closed < s.margin,
         "those who look more like that one come off better": lambda s: (
             s.gains["more"] > s.gains["less"]
@@ -283,8 +305,18 @@ CLAIMS: dict[int, dict[str, Claim]] = {
             np.subtract(*privacy(s, "closer_to_original")[["scrambled", "FairVAE"]]) > 0.2
         ),
     },
+    8: {
+        "On Adult the ratio comes close to 1, while the gap in the model's error": on_adult(
+            lambda s: (
+                table_gap(s, s.synthetic) < 0.01 and "error_gap" in set(s.report.findings["code"])
+            )
+        ),
+        "In the scorecard | For more, unfold": lambda s: all(
+            words in s.report._repr_html_() for words in places_in_the_report()
+        ),
+    },
     9: {
-        "As far as the members lie to the right, they show through": lambda s: s.found > 0.5,
+        "The members tend to score higher, so she beats a coin": lambda s: s.found > 0.5,
         "which are the first thing that noise drowns": lambda s: (
             s.results["audit's attack"]["epsilon 1"] < 0.6 < s.results["high"]["no epsilon"]
         ),
@@ -317,7 +349,8 @@ def run_lesson(number: int, settings: str) -> SimpleNamespace:
 
 
 def false_claims(number: int, data: str, seed: int) -> list[str]:
-    variables = run_lesson(number, f"data = {data}\nseed = {seed}\nrows = 10000")
+    """On the settings that ship, with only this table and this seed put in."""
+    variables = run_lesson(number, rewritten(TEMPLATE, {"data": data, "seed": str(seed)}))
     false = [words for words, holds in CLAIMS[number].items() if not holds(variables)]
     pyplot.close("all")
     return false

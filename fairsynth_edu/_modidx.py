@@ -899,6 +899,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                                 'fairsynth_edu/_course/handouts.py'),
                                                 'fairsynth_edu._course.handouts.course_files': ( 'source/course/handouts.html#course_files',
                                                                                                  'fairsynth_edu/_course/handouts.py'),
+                                                'fairsynth_edu._course.handouts.embedded': ( 'source/course/handouts.html#embedded',
+                                                                                             'fairsynth_edu/_course/handouts.py'),
                                                 'fairsynth_edu._course.handouts.hand_out': ( 'source/course/handouts.html#hand_out',
                                                                                              'fairsynth_edu/_course/handouts.py'),
                                                 'fairsynth_edu._course.handouts.has_private_columns': ( 'source/course/handouts.html#has_private_columns',

@@ -1,6 +1,7 @@
 """The lessons as they are handed out. `make notebooks` runs their sources on the root settings."""
 
 import ast
+import base64
 import json
 import os
 import re
@@ -20,6 +21,7 @@ from fairsynth_edu._course import reminder
 from fairsynth_edu._course.course import EXERCISES
 from fairsynth_edu._course.handouts import lesson_copies
 from fairsynth_edu.course import describe_change
+from tools.diagrams import COMPAS, DIAGRAMS
 
 STUDENT, SOLUTIONS = (lesson_copies(solutions=side) for side in (False, True))
 PUBLIC = {"fairsynth_edu", "fairsynth_edu.course", "fairsynth_edu.widgets"}
@@ -59,6 +61,46 @@ def test_a_lesson_has_its_parts(name):
         assert not re.search(r"#\| *(export|default_exp)", cell)
         if "plt.show()" in cell or re.search(r'\.plot\("\w+"\)', cell):
             assert cell.startswith("#| fig-alt: ")
+        for inches in re.findall(r"figsize=\(([\d.]+)", cell):
+            assert float(inches) <= 6.5, "Its words would be too small to read on a phone."
+
+
+@each_lesson
+def test_a_lesson_opens_with_a_picture_and_then_one_short_cell(name):
+    opening = cells(STUDENT[name], "markdown")[0]
+    [(alt, packed)] = re.findall(
+        r'<img alt="(.+?)" src="data:image/svg\+xml;base64,(.+?)">', opening
+    )
+    assert base64.b64decode(packed) == source(name.replace(".ipynb", ".svg")) and len(alt) > 80
+    set_up = cells(STUDENT[name], "code")[0].splitlines()
+    assert set_up[-1] == "course" and len(set_up) <= 13
+
+
+@pytest.mark.parametrize("name", DIAGRAMS)
+def test_a_diagram_is_up_to_date_and_its_text_gives_its_figures(name):
+    svg = source(name).decode()
+    assert svg.splitlines() == DIAGRAMS[name]().svg().splitlines(), "python -m tools.diagrams"
+    prose = "\n".join(lesson_cells(int(name[:2]), "markdown"))
+    [alt] = re.findall(rf"!\[([^]]+)\]\({name}\)", prose)
+    drawn, told = (
+        set(re.findall(r"\d(?:[\d,.]*\d)?%?", text)) for text in (re.sub("<.*?>", " ", svg), alt)
+    )
+    assert drawn <= told
+
+
+def test_a_diagram_of_real_people_has_the_lessons_counts():
+    code = "".join(lesson_cells(7, "code"))
+    assert all(f'"{race}": {counts}' in code for race, counts in COMPAS.items())
+
+
+def test_lesson_3s_page_is_lesson_2s_model_in_under_100_lines():
+    [page] = [cell for cell in lesson_cells(3, "code") if "class TinyVAE" in cell]
+    built = "\n".join(lesson_cells(2, "code"))
+    assert len(page.splitlines()) < 100
+    new = [line for line in page.splitlines() if "# new" in line]
+    parts = [ast.get_source_segment(page, node) for node in ast.parse(page).body]
+    [train] = [part for part in parts if part not in built]
+    assert len(new) == 3 and all(line in train for line in new)
 
 
 @each_lesson
@@ -66,7 +108,7 @@ def test_a_lesson_uses_public_names_only(name):
     for node in ast.walk(ast.parse("\n".join(cells(source(name), "code")))):
         if isinstance(node, ast.ImportFrom) and node.module.startswith("fairsynth_edu"):
             assert node.module in PUBLIC
-        assert not (isinstance(node, ast.Attribute) and node.attr.startswith("_"))
+        assert not (isinstance(node, ast.Attribute) and re.match("_[^_]", node.attr))
 
 
 @pytest.mark.parametrize("copies", [STUDENT, SOLUTIONS], ids=["student", "solutions"])
@@ -96,10 +138,11 @@ def test_each_tested_claim_is_in_the_lessons_words(number):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("data", ["adult", "german_credit"])
 @pytest.mark.parametrize("number", CLAIMS)
-def test_the_claims_hold_on_german_credit(number):
+def test_the_claims_hold_on_the_settings_that_ship(number, data):
     """`benchmarks/lesson_claims.py` does the same for every bundled table, over seeds."""
-    assert false_claims(number, "german_credit", seed=0) == []
+    assert false_claims(number, data, seed=0) == []
 
 
 @pytest.mark.parametrize(

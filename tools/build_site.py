@@ -13,9 +13,10 @@ from pathlib import Path
 
 from fairsynth_edu._course.handouts import hosted_setup, lesson_copies, write_missing
 from fairsynth_edu._course.settings_file import NAME, read_settings
-from tools.notebook_page import HEADING, front_matter, linked_to_pages, write_page
+from tools.notebook_page import HEADING, for_quarto, front_matter, linked_to_pages, write_page
 from tools.reference_pages import api_page, commands_page
 from tools.run_notebooks import EXECUTED, ROOT
+from tools.slides import write_slides
 
 PAGES, SITE = ROOT / "_proc" / "pages", ROOT / "_docs"
 OWN_QUARTO = ROOT / ".venv-quarto"  # `make quarto` puts it here
@@ -65,7 +66,7 @@ def note_for(notebook: Path, address: str) -> str:
     lesson = (
         f'{buttons(notebook.name, address)}<a href="{notebook.name}" download>Download this lesson'
         "</a> to run it and have your answers checked, after [installing](/index.qmd#install). "
-        "The sliders also work on this page, with fewer choices."
+        f"To teach it, open its [slides](/slides/{notebook.stem}.qmd)."
     )
     note = {"lessons": lesson, "source": PRIVATE, "guides": EXAMPLE}.get(notebook.parts[0], "")
     if address:
@@ -76,9 +77,8 @@ def note_for(notebook: Path, address: str) -> str:
 def from_root(name: str) -> str:
     """A Markdown file from the top of the repository, with its links pointed at the site."""
     text = (ROOT / name).read_text(encoding="utf-8")
-    text = linked_to_pages(text).replace("](nbs/", "](")
+    text = for_quarto(text).replace("](nbs/", "](")
     text = text.replace("](CONTRIBUTING.md", "](contributing.qmd")
-    text = re.sub(r"!\[(.+?)\]\((.+?)\)", r'![](\2){fig-alt="\1"}', text, flags=re.DOTALL)
     return HEADING.sub(lambda m: front_matter(title=m[1], subtitle=(m[2] or "").strip()), text)
 
 
@@ -102,6 +102,9 @@ def stage(address: str) -> None:
     for source in EXECUTED.rglob("*.ipynb"):
         notebook = source.relative_to(EXECUTED)
         write_page(source, PAGES / notebook.with_suffix(".qmd"), note_for(notebook, address))
+    (PAGES / "slides").mkdir()
+    for source in EXECUTED.glob("lessons/*.ipynb"):
+        write_slides(source, PAGES / "slides" / f"{source.stem}.qmd")
     written = {
         "index.qmd": front_page(address),
         "contributing.qmd": from_root("CONTRIBUTING.md"),

@@ -16,6 +16,8 @@ import yaml
 
 DIRECTIVE = re.compile(r"(?m)^#\| *([\w-]+):? *(.*)\n?")
 REVEAL = '<details class="reveal"><summary>Show the result</summary>\n\n{}\n\n</details>'
+PICTURE = re.compile(r"!\[(.+?)\]\((.+?)\)", re.DOTALL)
+PREDICT = "> **Predict.**"
 HEADING = re.compile(r"\A# (.+)\n+(?:> ?((?:.+\n?)+))?")
 
 
@@ -32,6 +34,11 @@ def fenced(text: str, kind: str) -> str:
 def linked_to_pages(markdown: str) -> str:
     """Links to notebooks become links to their pages."""
     return re.sub(r"(\]\([\w./]+)\.ipynb", r"\1.qmd", markdown)
+
+
+def for_quarto(markdown: str) -> str:
+    """Quarto would also print a picture's alternative text, as a caption."""
+    return PICTURE.sub(r'![](\2){fig-alt="\1"}', linked_to_pages(markdown))
 
 
 def shown(output: Any, alt: str, picture: Path) -> str:
@@ -53,6 +60,14 @@ def shown(output: Any, alt: str, picture: Path) -> str:
     return fenced(f'<pre class="output" tabindex="0">{text}</pre>', "{=html}")
 
 
+def results_of(cell: Any, stem: Path) -> str:
+    alt = dict(DIRECTIVE.findall(cell.source)).get("fig-alt", "").strip('"')
+    return "\n\n".join(
+        shown(output, alt, stem.with_name(f"{stem.name}_{number}.png"))
+        for number, output in enumerate(cell.outputs)
+    )
+
+
 def code_blocks(cell: Any, stem: Path, predicted: bool) -> Iterator[str]:
     """A code cell and its outputs, as its directives ask. A `predicted` result is folded away."""
     options, code = dict(DIRECTIVE.findall(cell.source)), DIRECTIVE.sub("", cell.source)
@@ -68,33 +83,34 @@ def code_blocks(cell: Any, stem: Path, predicted: bool) -> Iterator[str]:
             f"<details><summary>{summary}</summary>\n\n{block}\n\n</details>" if summary else block
         )
     if options.get("output") != "false":
-        alt = options.get("fig-alt", "").strip('"')
-        results = "\n\n".join(
-            shown(output, alt, stem.with_name(f"{stem.name}_{number}.png"))
-            for number, output in enumerate(cell.outputs)
-        )
+        results = results_of(cell, stem)
         # An explorer reveals nothing until it is moved.
         secret = predicted and results and 'class="frames' not in results
         yield REVEAL.format(results) if secret else results
 
 
-def write_page(source: Path, page: Path, note: str = "") -> None:
-    """Write the page, with `note` under its title."""
+def read_notebook(source: Path) -> tuple[str, str, list[Any]]:
+    """A notebook's title, the summary under it, and the rest as cells."""
     plain = json.loads(source.read_text(encoding="utf-8"))
     cells = nbformat.v4.to_notebook(plain).cells
     heading = HEADING.match(cells[0].source)
     if heading is None:
         raise ValueError(f"{source} must open with a title.")
     cells[0].source = cells[0].source[heading.end() :]
-    summary = " ".join((heading[2] or "").replace("\n>", " ").split())
+    return heading[1], " ".join((heading[2] or "").replace("\n>", " ").split()), cells
+
+
+def write_page(source: Path, page: Path, note: str = "") -> None:
+    """Write the page, with `note` under its title."""
+    title, summary, cells = read_notebook(source)
     number = page.stem.partition("_")[0]
     order = {"order": int(number)} if number.isdigit() else {}
-    blocks = [front_matter(title=heading[1], subtitle=summary, **order), note]
+    blocks = [front_matter(title=title, subtitle=summary, **order), note]
     predicted = False
     for i, cell in enumerate(cells):
         if cell.cell_type == "code":
             blocks += code_blocks(cell, page.with_name(f"{page.stem}_{i}"), predicted)
         else:
-            predicted = "> **Predict.**" in cell.source
-            blocks.append(linked_to_pages(cell.source))
+            predicted = PREDICT in cell.source
+            blocks.append(for_quarto(cell.source))
     page.write_text("\n\n".join(filter(None, blocks)) + "\n", encoding="utf-8")

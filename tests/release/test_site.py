@@ -5,6 +5,7 @@ import threading
 from functools import partial
 from html.parser import HTMLParser
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from pathlib import Path
 from urllib.parse import unquote, urljoin, urlsplit
 
@@ -13,8 +14,10 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 SITE = Path(__file__).parents[2] / "_docs"
-PAGES = sorted(path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html"))
+BUILT = sorted(path.relative_to(SITE).as_posix() for path in SITE.rglob("*.html"))
+PAGES = [name for name in BUILT if not name.startswith(("slides/", "site_libs/"))]
 LESSONS = [name for name in PAGES if name.startswith("lessons/")]
+DECKS = [name.replace("lessons/", "slides/") for name in LESSONS]
 
 # Measuring contrast is most of axe's work, and highlighted code repeats a few styles many times.
 # So axe measures the longest visible text of each style, on each stack of backgrounds.
@@ -56,6 +59,32 @@ HIDDEN = """async () => {
     const clips = getComputedStyle(box).overflowX !== "visible";
     return right > innerWidth + 1 || left < -1 || (clips && box.scrollWidth > box.clientWidth + 1);
   }).slice(0, 3).map((box) => box.outerHTML.slice(0, 200));
+}"""
+
+# Each slide's title, its kind, and whether it all lies in view. Only a report may scroll.
+SLIDES = """() => Reveal.getSlides().map((slide, place) => {
+  Reveal.slide(place);
+  const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth + 1;
+  const boxes = [...slide.querySelectorAll("div.output:not(:has(.fairsynth-report))")];
+  const views = [...slide.querySelectorAll(".frames figure")].filter((view) => view.checkVisibility());
+  return {
+    title: slide.querySelector("h1, h2").textContent,
+    kind: [".beside img", "blockquote", ".results > *"].find((kind) => slide.querySelector(kind)) ?? "",
+    fits: slide.scrollHeight <= 720 && !boxes.some(scrolls) && views.length <= 1,
+    notes: slide.querySelector("aside.notes")?.textContent ?? "",
+  };
+})"""
+
+# The words of a diagram that leave its card or touch other words.
+CROWDED = """() => {
+  const card = document.querySelector("rect").getBoundingClientRect();
+  const words = [...document.querySelectorAll("text")];
+  const touch = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+  return words.filter((text) => {
+    const box = text.getBoundingClientRect();
+    const others = words.filter((other) => other !== text).map((other) => other.getBoundingClientRect());
+    return box.left < card.left || box.right > card.right || others.some((other) => touch(box, other));
+  }).map((text) => text.textContent);
 }"""
 
 
@@ -127,7 +156,7 @@ def test_every_notebook_has_a_page():
 
 
 def test_no_link_is_broken():
-    parsed = {name: Links((SITE / name).read_text("utf-8")) for name in PAGES}
+    parsed = {name: Links((SITE / name).read_text("utf-8")) for name in PAGES + DECKS}
     broken = []
     for name, links in parsed.items():
         for target in links.targets:
@@ -142,7 +171,7 @@ def test_no_link_is_broken():
 
 def test_no_page_names_the_machine_that_built_it():
     local = re.compile(rf"{re.escape(str(SITE.parent))}|/tmp/tmp")
-    assert [name for name in PAGES if local.search((SITE / name).read_text("utf-8"))] == []
+    assert [name for name in BUILT if local.search((SITE / name).read_text("utf-8"))] == []
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -209,6 +238,46 @@ def test_solutions_are_folded_and_the_download_holds_none(page, site, name):
         page.get_by_role("link", name="Download this lesson").click()
     text = Path(download.value.path()).read_text("utf-8")
     assert "course.check" in text and "Solution" not in text
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_a_lessons_diagrams_can_be_read_on_a_phone(page, site, name):
+    page.set_viewport_size({"width": 390, "height": 700})
+    page.goto(site + name)
+    diagrams = page.locator("main img[src$='.svg']")
+    shown = diagrams.evaluate_all("all => all.map((each) => [each.src, each.clientWidth])")
+    assert shown
+    for address, width in shown:
+        page.goto(address)
+        scale = width / page.evaluate("document.documentElement.viewBox.baseVal.width")
+        letters = page.evaluate("getComputedStyle(document.querySelector('text')).fontSize")
+        assert scale * float(letters.removesuffix("px")) >= 12
+        assert page.evaluate(CROWDED) == []
+
+
+@pytest.mark.parametrize("name", LESSONS)
+def test_the_slides_fit_and_give_each_prediction_its_result(page, errors, site, name):
+    page.goto(site + name)
+    predictions = page.locator("main blockquote").count()
+    page.get_by_role("link", name="slides", exact=True).click()
+    page.wait_for_function("window.Reveal?.isReady()")
+    slides = page.evaluate(SLIDES)
+    kinds = [slide["kind"] for slide in slides]
+    assert [slide["title"] for slide in slides if not slide["fits"]] == []
+    assert kinds[1] == ".beside img" and "You will learn" in slides[1]["notes"]
+    after = [second for first, second in pairwise(kinds) if first == "blockquote"]
+    assert after == [".results > *"] * predictions
+    assert slides[-1]["title"] == "Discuss" and len(slides[-1]["notes"]) > 200
+    assert errors == []
+
+
+def test_the_instructors_notes_open_beside_the_slides(page, site):
+    page.goto(f"{site}{DECKS[0]}#/discuss")
+    page.wait_for_function("window.Reveal?.isReady()")
+    with page.expect_popup() as notes:
+        page.keyboard.press("s")
+    expect(notes.value.locator(".speaker-controls-notes")).to_contain_text("well within luck")
+    notes.value.close()
 
 
 def test_a_predicted_result_waits_for_a_click(page, site):
