@@ -64,27 +64,29 @@ HIDDEN = """async () => {
 # Each slide's title, its kind, and whether it all lies in view. Only a report may scroll.
 SLIDES = """() => Reveal.getSlides().map((slide, place) => {
   Reveal.slide(place);
-  const scrolls = (box) => box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth + 1;
-  const boxes = [...slide.querySelectorAll("div.output:not(:has(.fairsynth-report))")];
-  const views = [...slide.querySelectorAll(".frames figure")].filter((view) => view.checkVisibility());
+  const all = (selector) => [...slide.querySelectorAll(selector)];
+  const cut = all("div.output:not(:has(.fairsynth-report))").some((box) =>
+    box.scrollHeight > box.clientHeight + 1 || box.scrollWidth > box.clientWidth + 1);
+  const views = all(".frames figure").filter((view) => view.checkVisibility());
   return {
     title: slide.querySelector("h1, h2").textContent,
-    kind: [".beside img", "blockquote", ".results > *"].find((kind) => slide.querySelector(kind)) ?? "",
-    fits: slide.scrollHeight <= 720 && !boxes.some(scrolls) && views.length <= 1,
+    kind: [".beside img", "blockquote", ".results > *"].find((kind) => all(kind).length) ?? "",
+    fits: slide.scrollHeight <= 720 && !cut && views.length <= 1,
     notes: slide.querySelector("aside.notes")?.textContent ?? "",
   };
 })"""
 
 # The words of a diagram that leave its card or touch other words.
 CROWDED = """() => {
-  const card = document.querySelector("rect").getBoundingClientRect();
+  const boxOf = (shape) => shape.getBoundingClientRect();
+  const card = boxOf(document.querySelector("rect"));
   const words = [...document.querySelectorAll("text")];
-  const touch = (a, b) => a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
-  return words.filter((text) => {
-    const box = text.getBoundingClientRect();
-    const others = words.filter((other) => other !== text).map((other) => other.getBoundingClientRect());
-    return box.left < card.left || box.right > card.right || others.some((other) => touch(box, other));
-  }).map((text) => text.textContent);
+  const touch = (a, b) =>
+    a.left < b.right && b.left < a.right && a.top + 2 < b.bottom && b.top + 2 < a.bottom;
+  return words.filter((text) =>
+    boxOf(text).left < card.left || boxOf(text).right > card.right ||
+    words.some((other) => other !== text && touch(boxOf(text), boxOf(other)))
+  ).map((text) => text.textContent);
 }"""
 
 
