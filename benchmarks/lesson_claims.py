@@ -246,8 +246,11 @@ CLAIMS: dict[int, dict[str, Claim]] = {
         "It selects hardly anyone, or nearly everyone": lambda s: (
             abs(vendor(s, 1)["selected"] - 0.5) > 0.3
         ),
-        "On Adult the ratio falls by more than luck explains": on_adult(
-            lambda s: s.seeing - s.hidden > max(s.margin, 0.05)
+        "On Adult the ratio falls, and the gap that comes back is more than luck": on_adult(
+            lambda s: s.seeing - s.hidden >= 0.05 and 1 - s.hidden > s.margin
+        ),
+        "It is women who lose": on_adult(
+            lambda s: np.subtract(*s.by_group.loc["Female over Male"].iloc[1:]) > 0.05
         ),
         "On Adult it wins back most of what hiding the column lost": on_adult(
             lambda s: s.closed - s.hidden > (s.seeing - s.hidden) / 2
