@@ -7,9 +7,9 @@ __all__ = ['EXERCISES', 'settings_at', 'Course', 'describe_change']
 
 # %% ../../nbs/source/course/06_course.ipynb #560c2de0
 import math
+import os
 import warnings
 from collections.abc import Callable
-from html import escape
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ from fairsynth_edu._course.settings_file import (
     read_settings,
 )
 from .._files.paths import FilePath
+from .._report.markup import template
 from .._table.errors import InputError, InputWarning, Option, listed
 
 # %% ../../nbs/source/course/06_course.ipynb #d1a84534
@@ -94,6 +95,8 @@ class Course:
         if settings is not None and text is not None:
             raise InputError(["Give ", Option("settings"), " or ", Option("text"), ", not both."])
         chosen = settings_at(settings) if text is None else parse_settings(text)
+        file = chosen.path and (settings or os.path.relpath(chosen.path))
+        self._source = file or ("the usual ones" if text is None else "given in this notebook")
         self._data = data = prepare_material(chosen)
         self.data = chosen.bundled() or chosen.file().name
         self.title = chosen.text("title", "Fair synthetic data")
@@ -134,14 +137,14 @@ class Course:
             f"Favourable outcome: {data.target} is {data.pos_label}.",
             f"Sensitive: {listed(data.sensitive)}.",
             *data.notes,
+            f"Settings: {self._source}",
         ]
 
     def __repr__(self) -> str:
         return "\n".join([self.title, *self._lines()])
 
     def _repr_html_(self) -> str:
-        lines = "<br>".join(escape(line) for line in self._lines())
-        return f'<p class="mathjax_ignore"><strong>{escape(self.title)}</strong><br>{lines}</p>'
+        return str(template("_course", "course.html").course(self.title, self._lines()))
 
 # %% ../../nbs/source/course/06_course.ipynb #dab04e97
 def describe_change(before: float, after: float) -> str:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ..fairness.adjusted import measure_adjusted
+from ..fairness.adjusted import estimate_gaps, measure_adjusted
 from ..fairness.downstream import measure_summary
 from ..fairness.parity import measure_gaps, measure_parity
 from fairsynth_edu._audit.findings.wording import (
@@ -22,10 +22,12 @@ from fairsynth_edu._audit.findings.wording import (
     Line,
     amount,
     groups_of,
+    in_points,
     lines_of,
     percent,
     points,
     ratios_of,
+    signed,
     with_interval,
 )
 from ..study.checked import ORIGINAL, Study
@@ -75,8 +77,9 @@ def rate_changed(study: Study, table: str) -> Iterator[Finding]:
 FALSE_ALARMS = 0.025  # shared among all the gaps that are tested
 
 
-def error_of(gap: Line) -> float:
-    return float(gap["high"] - gap["value"]) / Z
+def error_of(estimate: Line) -> float:
+    """The error that comes from the table's own rows."""
+    return float(estimate["reach"]) / Z
 
 
 @dataclass(frozen=True)
@@ -145,11 +148,10 @@ def moves_of(adjusted: pd.DataFrame, table: str) -> Iterator[Move]:
 
 def adjusted_gap_changed(study: Study, table: str) -> Iterator[Finding]:
     """With the same columns held equal, the copy tells another story than the original."""
-    write, unit = (points, " points") if study.original.amount is None else (amount, "")
+    write, in_words = (points, in_points) if study.original.amount is None else (amount, amount)
     shorter = len(study.original.usable) / max(len(study.tables[table].usable), 1)
-    moves = sorted(
-        moves_of(measure_adjusted(study), table), key=lambda move: move.surprise(shorter)
-    )
+    gaps_now = measure_adjusted(study).assign(reach=estimate_gaps(study)["reach"])
+    moves = sorted(moves_of(gaps_now, table), key=lambda move: move.surprise(shorter))
     for by, move in {move.raw["attribute"]: move for move in moves}.items():  # each one's surest
         if move.surprise(shorter) < ndtri(1 - FALSE_ALARMS / 2 / len(moves)):
             continue
@@ -157,12 +159,14 @@ def adjusted_gap_changed(study: Study, table: str) -> Iterator[Finding]:
         blurred = (
             f", and {study.target} has come loose from those columns" if move.is_blurred else ""
         )
-        before, after = (write(gap["value"]) for gap in (move.adjusted, move.new_adjusted))
+        before, after = (
+            signed(in_words, gap["value"]) for gap in (move.adjusted, move.new_adjusted)
+        )
         gaps = {"Raw": (move.raw, move.new_raw), "Adjusted": (move.adjusted, move.new_adjusted)}
         yield Finding(
             f"{story_of(move, study.sources['fairness_weight'].get(table))} With {held} held "
-            f"equal, the gap of {move.raw['group']} to {move.raw['reference']} went from "
-            f"{before} to {after}{unit}{blurred}.",
+            f"equal, {move.raw['group']} had {before} than {move.raw['reference']}, and now has "
+            f"{after}{blurred}.",
             [
                 [f"Gap in {study.target}", ORIGINAL, table],
                 *([kind, *(with_interval(gap, write) for gap in gaps[kind])] for kind in gaps),
