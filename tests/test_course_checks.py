@@ -73,6 +73,11 @@ class Student:
         values = read(pd.Series(model.predict_proba(table)[:, 1]))
         return span(values[keep(self.yes(table))].groupby(table[self.name]).mean())
 
+    def path(self):
+        shares = pd.crosstab(self.train[self.name], self.train[self.course.pair[1]], normalize=0)
+        moved = shares.loc[self.rates.idxmax()] - shares.loc[self.group]
+        return moved @ self.rates_in(self.train, self.course.pair[1:])
+
     def margin(self, table, group):
         rows = self.yes(table)[table[self.name] == group]
         return 1.96 * np.sqrt(rows.mean() * (1 - rows.mean()) / len(rows))
@@ -339,6 +344,21 @@ MISTAKES = {
         "how many rows": lambda s: s.paragraph(f"{len(s.train):,}", "many"),
         "the interval": lambda s: s.paragraph("interval", "gap"),
         "does not show": lambda s: s.paragraph("It does not show that the data is fair."),
+    },
+    "path_gap": {
+        "whole gap": lambda s: span(s.rates),
+        "part that is left": lambda s: span(s.rates) - s.path(),
+        "other way": lambda s: -s.path(),
+    },
+    "same_mix": {
+        "department alike": lambda s: lambda rates, sizes: rates.mean(),
+        "number of people. Divide": lambda s: lambda rates, sizes: (rates * sizes).sum(),
+        "not of departments": lambda s: lambda rates, sizes: (rates * sizes).mean(),
+    },
+    "paradox": {
+        "two rows of two": lambda s: [[0, 0], [10, 10]],
+        "50% of women get in, and 40% of men": lambda s: [[50, 50], [50, 50]],
+        "42% of women get in, and 48% of men": lambda s: [[30, 70], [70, 30]],
     },
     "attack_auc": {
         "as a loss": lambda s: lambda a, b: (a[:, None] > b).mean(),

@@ -21,7 +21,7 @@ from fairsynth_edu._course import reminder
 from fairsynth_edu._course.course import EXERCISES
 from fairsynth_edu._course.handouts import lesson_copies
 from fairsynth_edu.course import describe_change
-from tools.diagrams import COMPAS, DIAGRAMS
+from tools.diagrams import BERKELEY, COMPAS, DIAGRAMS
 
 STUDENT, SOLUTIONS = (lesson_copies(solutions=side) for side in (False, True))
 PUBLIC = {"fairsynth_edu", "fairsynth_edu.course", "fairsynth_edu.widgets"}
@@ -46,8 +46,9 @@ def exercises(content):
 
 def test_the_lessons_set_every_exercise_once():
     assert [int(name[:2]) for name in STUDENT] == list(range(1, len(STUDENT) + 1))
-    assert [each for copy in STUDENT.values() for each in exercises(copy)] == list(EXERCISES)
-    assert [each for copy in SOLUTIONS.values() for each in exercises(copy)] == list(EXERCISES)
+    for copies in STUDENT, SOLUTIONS:
+        set_once = sorted(each for copy in copies.values() for each in exercises(copy))
+        assert set_once == sorted(EXERCISES)
 
 
 @each_lesson
@@ -89,8 +90,9 @@ def test_a_diagram_is_up_to_date_and_its_text_gives_its_figures(name):
 
 
 def test_a_diagram_of_real_people_has_the_lessons_counts():
-    code = "".join(lesson_cells(7, "code"))
-    assert all(f'"{race}": {counts}' in code for race, counts in COMPAS.items())
+    for number, counts in (7, COMPAS), (10, BERKELEY):
+        code = "".join(lesson_cells(number, "code"))
+        assert all(f'"{group}": {figures}' in code for group, figures in counts.items())
 
 
 def test_lesson_3s_page_is_lesson_2s_model_in_under_100_lines():

@@ -248,6 +248,49 @@ def privacy() -> Diagram:
     return card
 
 
+# In departments A to F: those who were admitted, and those who applied.
+BERKELEY = {
+    "men": ([512, 353, 120, 138, 53, 22], [825, 560, 325, 417, 191, 373]),
+    "women": ([89, 17, 202, 131, 94, 24], [108, 25, 593, 375, 393, 341]),
+}
+
+
+def triangle(card: Diagram, top: float, outcome: str, third: str, *, comes_first: bool) -> None:
+    """Sex, an outcome, and a third column that either comes before sex or follows from it."""
+    base = top + 72
+    card.box(180, top, 140, 34, f"*{third}", ORANGE)
+    card.box(62, base, 92, 34, "*Sex")
+    card.box(298, base, 92, 34, f"*{outcome}")
+    if comes_first:
+        card.arrow((124, top + 17), (76, base - 21), colour=ORANGE)
+    else:
+        card.arrow((72, base - 17), (120, top + 21), colour=ORANGE)
+    card.arrow((236, top + 17), (284, base - 21), colour=ORANGE)
+    card.arrow((108, base), (247, base))
+    card.text(180, base - 13, "directly")
+
+
+def causes() -> Diagram:
+    card = Diagram(385)
+    for x, (group, (admitted, applied)) in zip([95, 265], BERKELEY.items(), strict=True):
+        share = round(100 * sum(admitted) / sum(applied))
+        card.text(x, 30, f"*Of 100 {group},\n{share} were admitted")
+        card.people(x, 62, share, 100)
+    card.text(180, 220, "*Which path made the gap?")
+    triangle(card, 255, "Admitted", "Department", comes_first=False)
+    card.key("admitted", "turned down")
+    return card
+
+
+def paths() -> Diagram:
+    card = Diagram(335)
+    card.text(180, 24, "*A mediator lies on the way")
+    triangle(card, 60, "Admitted", "Department", comes_first=False)
+    card.text(180, 190, "*A confounder comes before both")
+    triangle(card, 226, "Pay", "Year of joining", comes_first=True)
+    return card
+
+
 DIAGRAMS = {
     "01_bias.svg": bias,
     "02_synthetic_data.svg": synthetic_data,
@@ -258,6 +301,8 @@ DIAGRAMS = {
     "07_limits.svg": limits,
     "08_your_own_audit.svg": your_own_audit,
     "09_privacy.svg": privacy,
+    "10_causes.svg": causes,
+    "10_paths.svg": paths,
 }
 
 if __name__ == "__main__":

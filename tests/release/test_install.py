@@ -134,7 +134,7 @@ def install(source, scripts):
 def test_an_install_hands_out_the_course_and_runs_the_demo(from_wheel, scripts, tmp_path):
     command = scripts / "fairsynth-edu"
     run(command, "lessons", "course", cwd=tmp_path)
-    assert len(list(tmp_path.glob("course/0*.ipynb"))) == len(LESSONS) == 9
+    assert len(list(tmp_path.glob("course/*.ipynb"))) == len(LESSONS) == 10
 
     (tmp_path / "roster.csv").write_text('Name,ID\n"Lee, Ann",007\n')
     run(command, "assignment", "roster.csv", "audit", cwd=tmp_path)

@@ -153,7 +153,7 @@ def test_every_notebook_has_a_page():
         path for kind in ("*.ipynb", "*.qmd") for path in (SITE.parent / "nbs").rglob(kind)
     ]
     wanted = {path.relative_to(SITE.parent / "nbs").with_suffix(".html") for path in notebooks}
-    assert len(LESSONS) == 9
+    assert len(LESSONS) == 10
     assert {path.as_posix() for path in wanted if "checkpoint" not in path.name} <= set(PAGES)
 
 
