@@ -111,6 +111,17 @@ def places_in_the_report() -> list[str]:
     return [warnings[2], *(words for row in rows for words in row[1:3])]
 
 
+def part(s: Any, table: str, name: str = "whole gap") -> float:
+    """A part of lesson 10's gap, in points."""
+    return float(s.gaps[name].xs(table, level="table").item())
+
+
+def wives_lead(adult: Any) -> float:
+    rates = (adult["income"] == ">50K").groupby([adult["marital_status"], adult["sex"]]).mean()
+    return float(rates[MARRIED, "Female"] - rates[MARRIED, "Male"])
+
+
+MARRIED = "Married-civ-spouse"
 SELECTION, TPR, FPR = "selection rate", "true positive rate", "false positive rate"
 CLAIMS: dict[int, dict[str, Claim]] = {
     1: {
@@ -159,6 +170,12 @@ CLAIMS: dict[int, dict[str, Claim]] = {
         ),
         "a weight of 1 just reaches parity": lambda s: (
             table_gap(s, s.tables["built in, weight 1"]) < 0.005
+        ),
+        "the group with the highest rate stays where it is, and the others rise": lambda s: (
+            np.allclose(s.levels["meet at the highest"], s.levels["real"].max(), atol=0.02)
+        ),
+        "The table now has more favourable outcomes than the world does": lambda s: (
+            s.levels["meet at the highest"]["everyone"] > s.levels["real"]["everyone"] + 0.01
         ),
         "On each bundled table, under five points": lambda s: (
             accuracy(s, s.tables["no fairness loss"]) - accuracy(s, s.tables["built in, weight 1"])
@@ -327,6 +344,52 @@ CLAIMS: dict[int, dict[str, Claim]] = {
             s.fits[s.least][0].privacy_
         ),
         "Parity is easy to aim at": lambda s: s.after.min() / s.after.max() > 0.7,
+    },
+    10: {
+        "45% of the men who applied, and 30% of the women": lambda s: (
+            list(s.real.round(2)) == [0.45, 0.3]
+        ),
+        "In only two, and there by under four points": lambda s: (
+            (lead := s.admission["men"] - s.admission["women"]).gt(0).sum() == 2
+            and lead.max() < 0.04
+        ),
+        "Half of the men applied to those two, and only 7% of the women did": lambda s: (
+            list((s.applicants[:2].sum() / s.applicants.sum()).round(2)) == [0.51, 0.07]
+        ),
+        "Men were 14 points ahead": lambda s: round(s.whole) == 14,
+        "All of it, and a little more": lambda s: 0 < s.path - s.whole < 2,
+        "On Adult they carry less than half": on_adult(
+            lambda s: 0 < part(s, "original", "through reasons") / part(s, "original") < 0.5
+        ),
+        "On Adult, married women and married men have almost the same rate": on_adult(
+            lambda s: abs(wives_lead(s.original)) < 0.05
+        ),
+        "On Adult, married women are now more than 25 points ahead": on_adult(
+            lambda s: wives_lead(s.at_parity) > 0.25
+        ),
+        "Most high earners are married. So are most of the men in this table, but few": on_adult(
+            lambda s: (
+                (married := s.original["marital_status"] == MARRIED)[s.favourable].mean() > 0.5
+                and married[s.groups == "Male"].mean() > 0.5
+                and married[s.groups == "Female"].mean() < 0.2
+            )
+        ),
+        "the unexplained part closes": lambda s: (
+            abs(part(s, "admissible: reasons", "unexplained")) < 1.5
+        ),
+        "The part that runs through them is kept": lambda s: (
+            part(s, "admissible: reasons") / part(s, "original", "through reasons") > 0.5
+        ),
+        "cancels it with a new gap in the other direction": lambda s: (
+            part(s, "parity", "through reasons") * part(s, "parity", "unexplained") < 0
+            and abs(part(s, "parity")) < 0.5
+        ),
+        "On Adult, letting marital status stay keeps most of the gap": on_adult(
+            lambda s: part(s, "admissible: marital_status") / part(s, "original") > 0.5
+        ),
+        "It spares married women and men the new gap": on_adult(
+            lambda s: abs(wives_lead(s.tables["admissible: marital_status"])) < 0.02
+        ),
     },
 }
 
