@@ -354,7 +354,7 @@ CLAIMS: dict[int, dict[str, Claim]] = {
             and lead.max() < 0.04
         ),
         "Half of the men applied to those two, and only 7% of the women did": lambda s: (
-            list((s.applicants[:2].sum() / s.applicants.sum()).round(2)) == [0.51, 0.07]
+            list((s.applicants[:2].sum() / s.applicants.sum()).round(2)) == [0.07, 0.51]
         ),
         "Men were 14 points ahead": lambda s: round(s.whole) == 14,
         "All of it, and a little more": lambda s: 0 < s.path - s.whole < 2,

@@ -22,10 +22,12 @@ from tools.notebook_page import (
 
 SHOWN_WHOLE = ("What this does not show", "Discuss")
 REVEAL_JS = {
-    "theme": ["simple", "../site/slides.scss"],
+    # Other themes and MathJax load files from outside hosts.
+    "theme": ["default", "../site/slides.scss"],
+    "html-math-method": "mathml",
     "width": 1280,
     "height": 720,
-    "html-math-method": "mathml",  # the others load files from outside hosts
+    "tbl-colwidths": False,
     "slide-number": True,
     "auto-stretch": False,
     "menu": False,
