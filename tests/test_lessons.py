@@ -215,7 +215,7 @@ def test_on_an_instructors_file_the_blanks_run_and_the_solutions_pass(
 
 def assert_a_students_loss_acts_on_the_favourable_outcome(space):
     def lift(probabilities, groups):
-        return -probabilities[groups == 0, 1].mean()
+        return probabilities[groups != 0, 1].mean() - probabilities[groups == 0, 1].mean()
 
     first, tables = space["names"][0], space["tables"]
     lifted = space["model"].retune(penalty=lift, fairness_weight=1).sample(2000)
