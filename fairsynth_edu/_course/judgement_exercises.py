@@ -205,7 +205,7 @@ def check_path_gap(data: Material, answer: Any) -> Feedback:
     rates, table = data.rates(data.original), data.original
     chances = data.favourable(table).groupby(table[data.pair[1]]).transform("mean")
     means = chances.groupby(table[data.pair[0]]).mean()
-    path, whole = means.loc[rates.idxmax()] - means.loc[rates.idxmin()], np.ptp(rates)
+    path, whole = means.iloc[rates.argmax()] - means.iloc[rates.argmin()], np.ptp(rates)
     mistakes = {
         "That is the whole gap. Give each person their value's overall rate first.": whole,
         "That is the part that is left. Give the part that runs through the column.": whole - path,
