@@ -14,8 +14,9 @@ from fairsynth_edu._audit.fairness.downstream import predict
 from fairsynth_edu._audit.study.checked import ORIGINAL
 from fairsynth_edu._audit.study.classifiers import MODELS
 from fairsynth_edu._audit.study.inputs import prepare
+from fairsynth_edu._tradeoff.alternatives import other_trials
 from fairsynth_edu._tradeoff.comparison import Comparison, aim_of
-from fairsynth_edu._tradeoff.sweep import mitigation_lines, model_figures
+from fairsynth_edu._tradeoff.sweep import model_figures
 
 Settings = dict[str, Any]
 Case = tuple[str, pd.DataFrame, pd.DataFrame, Settings, list[Settings]]
@@ -59,8 +60,9 @@ def measure(case: Case, seed: int, rivals: bool) -> Iterator[Settings]:
                 figures = model_figures(study, predict(study, table, estimator, aim.inputs))
                 yield line | about | figures | {"model": learner}
         if rivals:
-            for rival in mitigation_lines(study, aim):
-                yield line | rival | {"model": "logistic"}
+            for rival, decided in other_trials(study, aim, MODELS["logistic"]):
+                figures = {} if decided is None else model_figures(study, decided)
+                yield line | rival | figures | {"model": "logistic"}
 
 
 def main() -> None:

@@ -19,10 +19,10 @@ from sklearn.linear_model import LogisticRegression
 
 from fairsynth_edu import audit, load_dataset, make_biased_table, read_table
 from fairsynth_edu._audit.fairness.adjusted import regress
-from fairsynth_edu._audit.fairness.averages import mean_interval
 from fairsynth_edu._audit.fairness.subgroups import find_subgroups
 from fairsynth_edu._audit.fairness.verdicts import judge
 from fairsynth_edu._audit.findings.shifts import adjusted_gap_changed
+from fairsynth_edu._audit.study.estimates import means_of
 from fairsynth_edu._audit.study.inputs import prepare
 from fairsynth_edu._audit.study.intervals import Rates, auc_interval, count_rates, gap_intervals
 
@@ -95,16 +95,16 @@ def coverage_by_person(people: int, rng: np.random.Generator) -> pd.DataFrame:
             (low, high), (difference, ratio) = rates.interval(), gap_intervals([rates])
             _, *auc = auc_interval(hit, noise + hit, ones, ids)
             rows = replace(blank, outcome=hit, amount=pay, weights=ones, person=ids)
-            _, *mean = mean_interval(latent, ones, rows.units)
-            gap = regress(rows, group, np.array([1]), 0, [pd.Series(control)])[1]
+            (mean,), (mean_reach,) = means_of(0 * group, 1, latent, ones, rows.units)
+            gap, reach, _ = regress(rows, group, np.array([1]), 0, [pd.Series(control)])[1]
             limit = truth[0] / truth[1]
             covered = {
                 "rate": np.mean((low <= truth) & (truth <= high)),
                 "difference": difference[0] <= np.ptp(truth) <= difference[1],
                 "ratio": ratio[0] <= limit <= ratio[1],
                 "auc": auc[0] <= ndtr(0.5**0.5) <= auc[1],
-                "mean": mean[0] <= 0 <= mean[1],
-                "adjusted": abs(gap.value - 0.3) <= gap.reach,
+                "mean": abs(mean) <= mean_reach,
+                "adjusted": abs(gap - 0.3) <= reach,
                 "wrongly outside": judge([rates], [None], "ratio", limit)[2] == "outside",
             }
             lines.append({"people": people, "by": unit} | covered)
@@ -126,7 +126,7 @@ def coverage_with_few(few: int, rng: np.random.Generator) -> dict[str, float]:
             "yes or no": replace(blank, outcome=hit),
         }
         gaps = {name: regress(r, woman, np.array([1]), 0, [job])[1] for name, r in versions.items()}
-        covered = {name: abs(gap.value) <= gap.reach for name, gap in gaps.items()}
+        covered = {name: abs(gap) <= reach for name, (gap, reach, _) in gaps.items()}
         for auc in (0.7, 0.95):
             score = noise[: len(truth)] + 2**0.5 * ndtri(auc) * truth
             _, low, high = auc_interval(truth, score, np.ones(len(truth)))

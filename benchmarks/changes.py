@@ -47,7 +47,8 @@ def false_alarms(runs: int) -> pd.DataFrame:
 def estimates(report: Any) -> pd.DataFrame:
     means = report.amounts.rename(columns={"mean": "value", "mean_low": "low", "mean_high": "high"})
     sections = {"means": means, "adjusted gaps": report.adjusted, "parts": report.explained}
-    lines = pd.concat(sections | {"coefficients": report.coefficients}, names=["section"])
+    sections["coefficients"] = report.coefficients
+    lines: pd.DataFrame = pd.concat(sections, names=["section"])
     return lines[["table", "value", "low", "high"]].reset_index(level=0)
 
 

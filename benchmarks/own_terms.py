@@ -60,7 +60,7 @@ def lender(seed: int) -> dict[str, float]:
     real, rates = (rows.groupby("race")["approved"].mean() for rows in (table, lifted))
     figures["highest: furthest from it"] = (rates[["B", "W"]] - real["W"]).abs().max()
     figures["excluded: from its own"] = abs(rates - real)["Not available"]
-    six = {"six amounts": {"admissible": SIX}, "six, blind": {"admissible": SIX, "blind": True}}
+    six = {f"six, blind={blind}": {"admissible": SIX, "blind": blind} for blind in (False, True)}
     return figures | seconds_to_retune(model, six)
 
 
@@ -71,7 +71,9 @@ def adult(seed: int) -> dict[str, float]:
     copy = model.retune(admissible=FOUR).sample(ROWS)
     _, before, _, after = audit(table, copy, adjust_for=FOUR, **roles).adjusted["value"]
     lifted = model.retune(level_to="highest").sample(ROWS)
-    real, rates = (t["income"].eq(">50K").groupby(t["sex"]).mean() for t in (table, lifted))
+    real, rates = (
+        t["income"].eq(">50K").astype(float).groupby(t["sex"]).mean() for t in (table, lifted)
+    )
     figures = {"real adjusted gap": before, "admissible: gap": abs(after)}
     figures["highest: furthest from it"] = (rates - real.max()).abs().max()
     settings: dict[str, dict[str, Any]] = {

@@ -170,11 +170,11 @@ def column_options(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[s
     for role, typed in given(arguments, *roles).items():
         find = columns_named if isinstance(typed, list) else column_named
         options[role] = find(table, typed, role)
+    excluded: dict[Hashable, list[str]] = {}
     for word in arguments.exclude_groups or ():  # one column may be named several times
-        for name, group in parse_pairs(
-            table, [word], Option("exclude_groups", "race=Other")
-        ).items():
-            options.setdefault("exclude_groups", {}).setdefault(name, []).append(group)
+        ((name, group),) = parse_pairs(table, [word], Option("exclude_groups", "race=?")).items()
+        excluded.setdefault(name, []).append(group)
+    options["exclude_groups"] = excluded or None
     if labels := arguments.pos_label:
         options["pos_label"] = labels[0] if len(labels) == 1 else labels
     return options

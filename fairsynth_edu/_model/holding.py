@@ -46,7 +46,7 @@ def regression_of(
     into_slices = sparse.csr_array(
         (weights, (slices, np.arange(len(slices)))), (len(owner), len(slices))
     )
-    sums, sizes = (into_slices @ terms).toarray(), into_slices.sum(axis=1)
+    sums, sizes = (into_slices @ terms).toarray(), np.bincount(slices, weights, len(owner))
 
     def means_by(sets: Codes) -> Floats:
         totals = np.stack([np.bincount(sets, column) for column in sums.T], axis=1)

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from .._audit.findings.side_effects import writer
-from .._audit.findings.wording import amount, decimal, points
+from .._audit.findings.wording import amount, hundredths, points
 from .._audit.quality.changes import CELL, measure_changes
 from fairsynth_edu._audit.quality.coefficients import (
     estimate_coefficients,
@@ -43,7 +43,7 @@ def cell_names(lines: pd.DataFrame) -> pd.Series:
 
 def changes_panel(lines: pd.DataFrame, study: Study) -> Dots:
     main, rates = largest_changes(lines, study), study.original.amount is None
-    scale = f"the share for whom {study.favourable}" if rates else f"mean {study.target}"
+    scale = "the rate, in points" if rates else f"mean {study.target}"
     dots = main.assign(line=cell_names(main), value=main["change"])
     return Dots(dots, "Who moved most", f"Change in {scale}", dashed=0, shares=rates)
 
@@ -85,7 +85,7 @@ def plot_coefficients(lines: pd.DataFrame, study: Study) -> Iterator[Dots]:
 
 def list_coefficients(lines: pd.DataFrame, study: Study) -> Columns:
     terms = lines["term"] + (" in " + lines["formula"] if len(study.designs) > 1 else "")
-    overlap = lines["overlap"].map(decimal).mask(lines["table"] == ORIGINAL, "")
+    overlap = lines["overlap"].map(hundredths).mask(lines["table"] == ORIGINAL, "")
     columns: Columns = {"Term": terms, "Coefficient": ranged(lines, amount)}
     return columns | ({"Overlap": overlap} if study.synthetic else {})
 

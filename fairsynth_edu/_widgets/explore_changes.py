@@ -97,7 +97,7 @@ def changes_explorer(given: Arguments, model: "FairVAE", report: Progress) -> Ex
     lines = estimate_changes(study)
     if lines.empty:
         raise InputError("No other column has levels with enough people to compare. Add rows.")
-    moved = lines["change"].abs().mul(lines["share"]).groupby(lines["column"]).max()
+    moved = lines["low"].clip(lower=-lines["high"]).groupby(lines["column"]).max()
     columns = list(moved.sort_values(ascending=False).index)
     by = Menu("Groups", study.sensitive)
 

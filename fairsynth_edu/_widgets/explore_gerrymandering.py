@@ -93,8 +93,9 @@ def describe_grid(ratios: pd.DataFrame, rates: pd.DataFrame) -> str:
     lowest = cells.sort_values("selection_rate").iloc[0]
     sentence += f" Lowest is {lowest['group']}, at {percent(lowest['selection_rate'])}."
     return (
-        f"{sentence} Equal groups of these sizes stay above {decimal(both['chance'])} in 19 "
-        f"samples of 20, so the combinations differ by {amount} chance explains."
+        f"{sentence} If all had the same chance, the ratio would stay above "
+        f"{decimal(both['chance'])} in 19 samples of 20, so the combinations differ by {amount} "
+        "chance explains."
     )
 
 # %% ../../nbs/source/widgets/08_explore_gerrymandering.ipynb #353a3df4
@@ -165,8 +166,8 @@ def grid_explorer(given: Arguments, model: "FairVAE", report: Progress) -> Explo
         [attributes, penalty, weight([0, 0.25, 0.5, 0.75, 1], start=4)],
         static=[Menu("Attributes", pairs[:1]), penalty, weight([0, 0.5, 1], start=2)],
         intro=f"Each cell is one group's rate among {ROWS:,} synthetic rows, and the margins are "
-        "each attribute alone. At a weight of 1 the margins are level: now look inside. So "
-        "many rows give a sharp picture of the generator, but no more certainty about the world.",
+        "each attribute alone. At a weight of 1 each is at parity, so look at the cells. "
+        "So many rows give a sharp picture of the generator, but no more certainty about the world.",
     )
 
 # %% ../../nbs/source/widgets/08_explore_gerrymandering.ipynb #99d0e669

@@ -152,7 +152,8 @@ def moved_columns(study: Study, table: str) -> Iterator[Finding]:
     lines, found = lines[(lines["table"] == table) & (lines["error"] > 0)], []
     for column, cells in lines.groupby("column"):
         squares = ((cells["excess"] / cells["error"]) ** 2).sum()
-        pairs = cells.merge(cells, on="group", suffixes=("", "_2")).eval("move = value - value_2")
+        pairs = cells.merge(cells, on="group", suffixes=("", "_2"))
+        pairs["move"] = pairs["value"] - pairs["value_2"]
         pairs = pairs[pairs["move"] >= LEAST_MOVE]
         degrees = len(cells) - cells["group"].nunique()  # a group's levels balance out
         if len(pairs) and chdtrc(degrees, squares) * lines["column"].nunique() < FALSE_ALARMS:
