@@ -174,7 +174,8 @@ def column_options(table: pd.DataFrame, arguments: argparse.Namespace) -> dict[s
     for word in arguments.exclude_groups or ():  # one column may be named several times
         ((name, group),) = parse_pairs(table, [word], Option("exclude_groups", "race=?")).items()
         excluded.setdefault(name, []).append(group)
-    options["exclude_groups"] = excluded or None
+    if excluded:
+        options["exclude_groups"] = excluded
     if labels := arguments.pos_label:
         options["pos_label"] = labels[0] if len(labels) == 1 else labels
     return options

@@ -166,8 +166,8 @@ def grid_explorer(given: Arguments, model: "FairVAE", report: Progress) -> Explo
         [attributes, penalty, weight([0, 0.25, 0.5, 0.75, 1], start=4)],
         static=[Menu("Attributes", pairs[:1]), penalty, weight([0, 0.5, 1], start=2)],
         intro=f"Each cell is one group's rate among {ROWS:,} synthetic rows, and the margins are "
-        "each attribute alone. At a weight of 1 each is at parity, so look at the cells. "
-        "So many rows give a sharp picture of the generator, but no more certainty about the world.",
+        "each attribute alone. At a weight of 1 each is at parity, so look at the cells. So many "
+        "rows give a sharp picture of the generator, but no more certainty about the world.",
     )
 
 # %% ../../nbs/source/widgets/08_explore_gerrymandering.ipynb #99d0e669
