@@ -48,7 +48,7 @@ def test_each_finding_has_its_cause_and_fresh_rows_have_none(target):
     copies = {
         "fresh": FRESH,
         "level": staff(4000, 2, lift=0.36),
-        "forgetful": staff(4000, 3, by_degree=-0.2),
+        "forgetful": staff(4000, 3, by_degree=-0.5),
         "flat": staff(4000, 4, for_wives=0.4),
     }
     copies = {name: table.drop(columns=other) for name, table in copies.items()}

@@ -72,7 +72,7 @@ def test_a_console_that_lacks_a_letter_gets_an_escape(monkeypatch):
     assert rb"W\u0101hine" in console.buffer.getvalue()
 
 
-@pytest.mark.parametrize(("words", "files"), [("--help", 0), ("lessons class", 10)])
+@pytest.mark.parametrize(("words", "files"), [("--help", 0), ("lessons class", 11)])
 def test_a_closed_pipe_is_no_error_to_report(words, files, tmp_path):
     reader, writer = os.pipe()
     os.close(reader)

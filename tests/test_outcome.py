@@ -144,7 +144,7 @@ def test_admissible_columns_that_hold_one_group_each_are_named(table):
 
 
 def test_a_miss_names_its_groups_and_its_cause(model, monkeypatch):
-    monkeypatch.setattr(tuning, "minimise", lambda cells, term, start: (start, False))
+    monkeypatch.setattr(tuning, "minimise", lambda cells, term, start, _: (start, False))
     with pytest.warns(UserWarning, match="not reached for sex = Female, sex = Male.*not converge"):
         model.retune(sensitive="sex")
     with pytest.warns(UserWarning, match="did not converge"):

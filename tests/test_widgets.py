@@ -297,6 +297,8 @@ def coded():
 def test_polars_frames_show_what_pandas_frames_do(name, coded, undrawn, monkeypatch):
     monkeypatch.setattr(explore_gerrymandering, "ROWS", 500)
     table, model = coded
+    if name == "explore_changes":  # its cells need more people
+        table = TABLE[table.columns]
     frames = {"holdout": HOLDOUT[table.columns].head(200), "synthetic": table[::2]}
     names = {"explore_downstream": list(frames), "explore_tradeoff": ["holdout"]}.get(name, [])
     roles = {"model": model} if "model" in getattr(widgets, name).__annotations__ else ROLES
