@@ -39,6 +39,7 @@ def readers_files(tmp_path, monkeypatch):
     for i, name in enumerate(["train", "synthetic", "test"]):
         adult[i::30].to_csv(f"{name}.csv", index=False)
     Path("roster.csv").write_text("name,id\nAnn Lee,s1\n")
+    Path("classe.csv").write_text("Prénom,Adresse de courriel\nLéa,lea@example.org\n", "utf-8")
     staff = make_biased_table(400, random_state=0).rename(columns={"hired": "promoted"})
     staff.assign(branch=staff.index % 7).to_excel("staff.xlsx", index=False)
 

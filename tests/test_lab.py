@@ -167,8 +167,7 @@ def test_a_file_goes_through_the_workbench(show, page, folder, tmp_path):
     appears("Saved the audit")
     appears("Saved 400 rows")
     expect(bench.get_by_role("alert")).to_have_count(0)
-    card = ".table-card:has(h3:has-text('weight 0.8'))"
-    findings = bench.locator(card).text_content()
+    sentence = bench.locator(".sentence").text_content()
     page.goto((folder / "staff_report.html").as_uri())
-    assert page.locator(card).text_content() == findings
-    assert re.search(rf"ratio[^.]* {on_screen}\b", findings), findings
+    assert page.locator(".sentence").text_content() == sentence
+    assert re.search(rf"from a ratio of \d\.\d+ to {on_screen}\b", sentence), sentence

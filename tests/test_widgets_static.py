@@ -32,7 +32,7 @@ def phone(page):
 
 @pytest.mark.parametrize("name", [name for name in widgets.__all__ if name.startswith("explore")])
 def test_static_frames_are_the_live_views(name, model, page, phone, monkeypatch):
-    extra = {"model": model} if name in ("explore_gerrymandering", "explore_tradeoff") else {}
+    extra = {"model": model} if "model" in getattr(widgets, name).__annotations__ else {}
     monkeypatch.setattr(explore_tradeoff, "WEIGHTS", (0, 1))
     monkeypatch.setattr(explore_gerrymandering, "ROWS", 1000)
     monkeypatch.delenv("FAIRSYNTH_STATIC", raising=False)
@@ -42,7 +42,7 @@ def test_static_frames_are_the_live_views(name, model, page, phone, monkeypatch)
 
     shown, slider = page.locator("figure:visible"), page.get_by_role("slider").last
     before = shown.locator("img").last.get_attribute("src")
-    slider.press("Home" if name == "explore_gerrymandering" else "End")
+    slider.press("Home" if name in ("explore_gerrymandering", "explore_changes") else "End")
     assert shown.locator("img").last.get_attribute("src") != before
     widgets_by_label = {getattr(w, "description", None): w for w in live.widgets}
     label = slider.evaluate("input => input.labels[0].firstChild.textContent")
