@@ -10,6 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from fairsynth_edu import FairVAE, audit, audit_decisions, load_dataset, make_biased_table
 from fairsynth_edu._audit.study.options import ASKED
 from fairsynth_edu._report.answer import Answer
+from fairsynth_edu._report.scorecard import pay_scores
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 HIRING = {"target": "hired", "sensitive": "sex"}
@@ -120,6 +121,16 @@ def test_an_amount_leads_with_the_pay_gap(reports):
         in answer_of(reports["pay"]).sentence
     )
     assert cells_of(reports["pay"])["In the table", "Gap at equal test_score"][0] == "6,000 less"
+
+
+def test_ten_groups_that_are_paid_alike_seldom_get_a_sure_gap():
+    rng, sure = np.random.default_rng(0), []
+    table = pd.DataFrame({"origin": [f"group {n % 10}" for n in range(600)]})
+    for _ in range(40):
+        table["job"], table["pay"] = rng.choice([*"ab"], 600), rng.normal(4e4, 3e3, 600).round()
+        report = audit(table, target="pay", sensitive="origin", adjust_for="job")
+        sure.append([score.lines["original"]["sure"] for score in pay_scores(report._shown)])
+    assert np.mean(sure, axis=0).max() <= 0.1
 
 
 def test_a_private_report_states_its_budget_and_what_the_noise_cost(reports):

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from .._audit.fairness.adjusted import measure_adjusted
 from .._audit.fairness.averages import measure_amounts
@@ -134,7 +135,10 @@ def mean_gaps(amounts: pd.DataFrame) -> pd.DataFrame:
     base = amounts[keys].merge(amounts[is_base], "left", keys).set_axis(amounts.index)
     value = amounts["mean"] - base["mean"]
     reach = np.hypot(amounts["mean_high"] - amounts["mean"], base["mean_high"] - base["mean"])
-    return amounts.assign(value=value, sure=value.abs() > reach)[~is_base & ~amounts["small"]]
+    listed_here = ~is_base & ~amounts["small"]
+    tries = listed_here.groupby([amounts[key] for key in keys]).transform("sum").clip(lower=1)
+    stricter = ndtri(1 - 0.025 / tries.to_numpy(float)) / ndtri(0.975)  # the widest is picked
+    return amounts.assign(value=value, sure=value.abs() > stricter * reach)[listed_here]
 
 
 def against_reference(label: str, gaps: pd.DataFrame, write: Write) -> list[Score]:
