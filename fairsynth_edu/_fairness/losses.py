@@ -46,11 +46,10 @@ class Cells:
 
     def anchored(self, means: Tensor) -> Tensor:
         """For each cell, the mean of its stratum's anchors."""
-        counted = torch.ones_like(self.share) if self.anchors is None else self.anchors.double()
-        top, bottom = (
-            self.merged(v * counted[:, None], self.stratum) for v in (means, 1 + 0 * means)
-        )
-        return top / bottom
+        if self.anchors is None:
+            return self.merged(means, self.stratum)
+        counted = self.anchors.double()[:, None]
+        return self.merged(counted * means, self.stratum) / self.merged(counted, self.stratum)
 
     def rates(self, values: Tensor) -> Tensor:
         """The cells' means, with the regression's columns held equal."""

@@ -11,8 +11,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from .._audit.findings.side_effects import writer
-from .._audit.findings.wording import amount, hundredths, points
+from .._audit.findings.wording import amount, column_writer, hundredths, writer
 from .._audit.quality.changes import CELL, measure_changes
 from fairsynth_edu._audit.quality.coefficients import (
     estimate_coefficients,
@@ -49,7 +48,7 @@ def changes_panel(lines: pd.DataFrame, study: Study) -> Dots:
 
 
 def list_changes(lines: pd.DataFrame, study: Study) -> Columns:
-    write, unit = (points, ", in points") if study.original.amount is None else (amount, "")
+    write, unit = column_writer(study)
     return {
         "Who": cell_names(lines),
         "Before": lines["original"].map(writer(study)),

@@ -18,10 +18,10 @@ from .._audit.fairness.explained import OF_GAP, measure_explained
 from fairsynth_edu._audit.findings.wording import (
     UNDEFINED,
     amount,
+    column_writer,
     decimal,
-    in_points,
+    gap_writer,
     percent,
-    points,
 )
 from .._audit.study.checked import ORIGINAL, Study
 from .focus import main_attributes, main_groups, standing_out
@@ -95,7 +95,7 @@ def plot_adjusted(lines: pd.DataFrame, study: Study) -> list[Dots]:
 
 
 def list_adjusted(lines: pd.DataFrame, study: Study) -> Columns:
-    write, unit = (points, ", in points") if study.original.amount is None else (amount, "")
+    write, unit = column_writer(study)
     raw, adjusted = (lines[lines["kind"] == kind] for kind in ("raw", "adjusted"))
     columns: Columns = {"Group": raw["group"], "Against": raw["reference"]}
     for kind, part in ("Raw", raw), ("Adjusted", adjusted.set_axis(raw.index)):
@@ -134,7 +134,7 @@ def widest_splits(lines: pd.DataFrame, study: Study) -> pd.DataFrame:
 
 def plot_explained(lines: pd.DataFrame, study: Study) -> list[Dots]:
     rates, panels = study.original.amount is None, []
-    write = in_points if rates else amount
+    write = gap_writer(study)
     scale = f"the share for whom {study.favourable}" if rates else f"mean {study.target}"
     for _, part in widest_splits(lines, study).dropna(subset="value").groupby(OF_GAP, sort=False):
         (table, _, group, reference), total = part[OF_GAP].iloc[0], part["value"].sum()
@@ -155,7 +155,7 @@ def plot_explained(lines: pd.DataFrame, study: Study) -> list[Dots]:
 
 
 def list_explained(lines: pd.DataFrame, study: Study) -> Columns:
-    write, unit = (points, ", in points") if study.original.amount is None else (amount, "")
+    write, unit = column_writer(study)
     gap = lines["group"] + " against " + lines["reference"]
     return {"Goes with": lines["column"], "Gap": gap, f"Part{unit}": ranged(lines, write)}
 

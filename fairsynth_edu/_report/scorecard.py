@@ -34,6 +34,7 @@ from fairsynth_edu._audit.findings.wording import (
     Write,
     amount,
     decimal,
+    gap_writer,
     groups_of,
     hundredths,
     in_points,
@@ -166,7 +167,7 @@ def pay_scores(shown: Published) -> list[Score]:
     full = measure_adjusted(study)
     full = full[(full["kind"] == "adjusted") & full["attribute"].isin(study.sensitive)]
     gaps = shown.adjusted.assign(sure=full["p_value"] < 0.05).loc[full.sort_values("p_value").index]
-    write = in_points if study.original.amount is None else amount
+    write = gap_writer(study)
     return scores + against_reference(f"Gap at equal {listed(study.adjust_for, 3)}", gaps, write)
 
 # %% ../../nbs/source/report/14_scorecard.ipynb #70da7cbd

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from .._audit.fairness.downstream import MOST_TRAINING_ROWS
-from .._audit.findings.side_effects import writer
-from .._audit.findings.wording import lines_of, quoted
+from .._audit.findings.wording import lines_of, quoted, writer
 from .._audit.quality.changes import estimate_changes
 from .._audit.study.checked import ORIGINAL, Study
 from .._report.figures import BLUE, ORANGE

@@ -20,12 +20,11 @@ from ..fairness.parity import measure_gaps, measure_parity
 from fairsynth_edu._audit.findings.wording import (
     Finding,
     Line,
-    amount,
+    column_writer,
+    gap_writer,
     groups_of,
-    in_points,
     lines_of,
     percent,
-    points,
     ratios_of,
     signed,
     with_interval,
@@ -151,7 +150,7 @@ def moves_of(adjusted: pd.DataFrame, table: str) -> Iterator[Move]:
 
 def adjusted_gap_changed(study: Study, table: str) -> Iterator[Finding]:
     """With the same columns held equal, the copy tells another story than the original."""
-    write, in_words = (points, in_points) if study.original.amount is None else (amount, amount)
+    (write, _), in_words = column_writer(study), gap_writer(study)
     shorter = len(study.original.usable) / max(len(study.tables[table].usable), 1)
     gaps_now = measure_adjusted(study).assign(reach=estimate_gaps(study)["reach"])
     moves = sorted(moves_of(gaps_now, table), key=lambda move: move.surprise(shorter))

@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['FALSE_ALARMS', 'CLEARLY', 'MOST_COLUMNS_NAMED', 'SIZEABLE', 'WORTH_TELLING', 'LITTLE_LEFT', 'LEAST_MOVE',
-           'pairs_within', 'spread_of', 'writer', 'before_and_after', 'overall_gap', 'gap_reversed', 'remedy',
-           'effect_reversed', 'moved_columns', 'moved_terms', 'relationship_changed']
+           'pairs_within', 'spread_of', 'before_and_after', 'overall_gap', 'gap_reversed', 'remedy', 'effect_reversed',
+           'moved_columns', 'moved_terms', 'relationship_changed']
 
 # %% ../../../nbs/source/audit/findings/03a_side_effects.ipynb #b8ae74a1
 from collections.abc import Iterator
@@ -21,9 +21,9 @@ from fairsynth_edu._audit.findings.wording import (
     Write,
     amount,
     lines_of,
-    percent,
     points,
     quoted,
+    writer,
 )
 from ..quality.changes import estimate_changes, measure_changes
 from ..quality.coefficients import estimate_coefficients, measure_coefficients
@@ -56,10 +56,6 @@ def pairs_within(study: Study, table: str, same: list[str]) -> pd.DataFrame:
 def spread_of(rows: Rows) -> float:
     """The outcome's standard deviation, against which a difference is large or small."""
     return float(np.sqrt(np.cov(rows.values[rows.usable], aweights=rows.weights[rows.usable])))
-
-
-def writer(study: Study) -> Write:
-    return percent if study.original.amount is None else amount
 
 
 def before_and_after(pair: Line, key: str, write: Write, table: str) -> list[list[str]]:

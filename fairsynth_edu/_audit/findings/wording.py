@@ -4,8 +4,8 @@
 
 # %% auto #0
 __all__ = ['Line', 'Write', 'REFERENCE', 'UNDEFINED', 'RATIO', 'ODDS', 'lines_of', 'percent', 'decimal', 'hundredths', 'amount',
-           'points', 'signed', 'in_points', 'with_interval', 'clear_gap', 'near_parity', 'ratios_of', 'groups_of',
-           'quoted', 'rates_in_words', 'model_name', 'Finding']
+           'points', 'signed', 'in_points', 'writer', 'gap_writer', 'column_writer', 'with_interval', 'clear_gap',
+           'near_parity', 'ratios_of', 'groups_of', 'quoted', 'rates_in_words', 'model_name', 'Finding']
 
 # %% ../../../nbs/source/audit/findings/00_wording.ipynb #e3b16df7
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -70,6 +70,21 @@ def signed(write: Write, value: float) -> str:
 
 def in_points(difference: float) -> str:
     return f"{points(difference)} points"
+
+
+def writer(study: Study) -> Write:
+    """How a rate or a mean of the study's target is written."""
+    return percent if study.original.amount is None else amount
+
+
+def gap_writer(study: Study) -> Write:
+    """How a difference between two of them is written in a sentence."""
+    return in_points if study.original.amount is None else amount
+
+
+def column_writer(study: Study) -> tuple[Write, str]:
+    """How such a difference is written in a table, and what its column's heading adds."""
+    return (points, ", in points") if study.original.amount is None else (amount, "")
 
 
 def with_interval(line: Line, write: Write = decimal) -> str:
