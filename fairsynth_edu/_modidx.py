@@ -2307,6 +2307,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                              'fairsynth_edu/_privacy/survey.py'),
                                                'fairsynth_edu._privacy.survey.find_spans': ( 'source/privacy/survey.html#find_spans',
                                                                                              'fairsynth_edu/_privacy/survey.py'),
+                                               'fairsynth_edu._privacy.survey.in_clear_run': ( 'source/privacy/survey.html#in_clear_run',
+                                                                                               'fairsynth_edu/_privacy/survey.py'),
                                                'fairsynth_edu._privacy.survey.least_rest': ( 'source/privacy/survey.html#least_rest',
                                                                                              'fairsynth_edu/_privacy/survey.py'),
                                                'fairsynth_edu._privacy.survey.merged': ( 'source/privacy/survey.html#merged',

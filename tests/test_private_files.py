@@ -10,13 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pyreadstat
 import pytest
+from scipy.stats import lognorm, norm, uniform
 
 from fairsynth_edu import read_table
 from fairsynth_edu._cli.main import main
 from fairsynth_edu._files.reading import read_upload
 from fairsynth_edu._privacy.curator import Curator, RealRows, View
 from fairsynth_edu._privacy.domain import Public
-from fairsynth_edu._privacy.survey import survey
+from fairsynth_edu._privacy.shapes import read_shapes
+from fairsynth_edu._privacy.survey import Marginal, find_spans, survey
 
 RNG = np.random.default_rng(0)
 N = 3000
@@ -98,16 +100,40 @@ def test_text_that_agrees_up_to_a_nul_is_not_merged(dtype):
     assert sorted(rows.tally("unit", lambda cell: cell).values()) == [1, 2]
 
 
-def test_no_tail_is_invented():
-    """One salary in fifty is over 100,000, which is about as many as the noise hides."""
-    pay = pd.DataFrame({"pay": np.random.default_rng(0).lognormal(10.6, 0.45, 4000).round()})
+class SeededCurator:
+    """Counts with noise of 40 rows. In the first answer, it makes one empty stretch stand clear."""
+
+    def __init__(self, table, seed):
+        self.rows, self.rng, self.first = RealRows(table), np.random.default_rng(seed), True
+
+    def noise(self, share):
+        return 40
+
+    def count(self, step, views, share):
+        exact = self.rows.counts(views)
+        noisy = exact + self.rng.normal(0, 40, len(exact)).round()
+        if self.first:
+            noisy[self.rng.choice(np.flatnonzero(exact[:-1] == 0))] = 200
+        self.first = False
+        return noisy
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [lognorm(0.45, scale=40_000), norm(12_000, 700), norm(0, 3000), uniform(1990, 30)],
+    ids=["salaries", "narrow", "signed", "years"],
+)
+def test_no_tail_is_invented(shape):
+    amounts = shape.ppf(np.linspace(0.005, 0.995, 100)).round().astype(int)
+    table = pd.DataFrame({"x": amounts.repeat(40)})
+    scale = read_shapes([(1, 1)], "x")
+    marginal = Marginal(Public("x", table["x"].dtype, None, None, None, (), ""), [], scale)
     means = []
-    for _ in range(20):
-        public = Public("pay", pay["pay"].dtype, None, None, None, (), "")
-        marginal = survey(Curator(pay, 1.0, 1e-6), public, 4000, 0.15)
-        rows = marginal.counts[len(marginal.values) : -1]
-        means.append(np.average(marginal.spans.mean(axis=1), weights=rows) / pay["pay"].mean())
-    assert sum(abs(mean - 1) > 0.1 for mean in means) <= 1  # the noise has no seed
+    for seed in range(50):
+        spans, rows = find_spans(SeededCurator(table, seed), marginal, scale, len(table), 0.1)
+        means.append(np.average(spans.mean(axis=1), weights=rows))
+    wrong = np.abs(np.array(means) - amounts.mean()) > amounts.std() / 3
+    assert wrong.sum() <= 1  # noise confirms a false stretch one time in 160
 
 
 def test_an_interrupt_waits_for_the_question_in_hand():
