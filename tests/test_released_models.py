@@ -1,7 +1,7 @@
 """Models saved by a release still load, sample and retune.
 
-Release 4445fab wrote models/format_1, 045fadf format_2, and 55854fd format_3: each model, some of
-its rows, and in expected.json what it said of itself. Never write them again.
+Release 4445fab wrote models/format_1, 045fadf format_2, 55854fd format_3, and the next format_4:
+each model, some of its rows, and in expected.json what it said of itself. Never write them again.
 Between them they hold every kind of column, notation, dtype, penalty and setting.
 """
 
