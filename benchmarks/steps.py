@@ -4,6 +4,7 @@ import argparse
 import warnings
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
@@ -12,7 +13,7 @@ import pandas as pd
 
 from benchmarks.conclusions import changed_answers
 from benchmarks.scoring import score_outcome
-from fairsynth_edu import FairVAE, audit, load_dataset
+from fairsynth_edu import FairVAE, audit, load_dataset, read_table
 
 STEPS: dict[str, dict[str, Any]] = {  # each with what to replace, so as to leave it out
     "constraints": {
@@ -55,24 +56,44 @@ def cases() -> Iterator[tuple[str, pd.DataFrame, dict[str, Any], str]]:
     yield "loans", loans(), {"target": "approved", "sensitive": "man"}, "loan + deposit != value"
 
 
+def split(table: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    train = table.sample(frac=0.7, random_state=seed)
+    return train, table.drop(train.index)
+
+
+def copy_without(
+    steps: Collection[str], train: pd.DataFrame, roles: dict[str, Any], n: int, seed: int
+) -> pd.DataFrame:
+    """A plain copy of `n` rows, made without these steps."""
+    with ExitStack() as patches:
+        for step in steps:
+            for name, replacement in STEPS[step].items():
+                patches.enter_context(patch(f"fairsynth_edu.{name}", replacement))
+        return FairVAE(**roles, fairness_weight=0, random_state=seed).fit(train).sample(n)
+
+
+def detection(
+    train: pd.DataFrame, holdout: pd.DataFrame, copy: pd.DataFrame, roles: dict[str, Any]
+) -> float:
+    report = audit(train, copy[: len(train)], holdout=holdout, **roles)
+    return float(report.fidelity.set_index("metric")["value"]["detection_auc"])
+
+
+def measure_wide(file: Path, without: Collection[str], seed: int) -> float:
+    """The detection AUC on Communities and crime: 128 columns, of which most are related."""
+    train, holdout = split(read_table(file, header=None).rename(columns=str), seed)
+    roles = {"target": "127", "sensitive": "7", "bins": {"7": [0.06]}}
+    return detection(train, holdout, copy_without(without, train, roles, len(train), seed), roles)
+
+
 def measure(
     table: pd.DataFrame, roles: dict[str, Any], rule: str, without: Collection[str], seed: int
 ) -> dict[str, float]:
-    train, target, sensitive = (
-        table.sample(frac=0.7, random_state=seed),
-        roles["target"],
-        roles["sensitive"],
-    )
-    holdout = table.drop(train.index)
-    with ExitStack() as patches:
-        for step in without:
-            for name, replacement in STEPS[step].items():
-                patches.enter_context(patch(f"fairsynth_edu.{name}", replacement))
-        model = FairVAE(target=target, sensitive=sensitive, fairness_weight=0, random_state=seed)
-        copy = model.fit(train).sample(30_000)
-    report = audit(train, copy[: len(train)], holdout=holdout, **roles)
+    train, holdout = split(table, seed)
+    target, sensitive = roles["target"], roles["sensitive"]
+    copy = copy_without(without, train, roles, 30_000, seed)
     return {
-        "detection": report.fidelity.set_index("metric")["value"]["detection_auc"],
+        "detection": detection(train, holdout, copy, roles),
         "signal": score_outcome(train, holdout, copy[:10_000], **roles)["signal_kept"],
         "changed": changed_answers(train, copy, target, sensitive).mean(),
         "impossible": len(copy.query(rule)) / len(copy),
@@ -82,7 +103,9 @@ def measure(
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seeds", type=int, default=3, help="print the median of so many")
-    seeds = range(parser.parse_args().seeds)
+    parser.add_argument("--wide", type=Path, metavar="FILE", help="UCI's communities.data")
+    arguments = parser.parse_args()
+    seeds = range(arguments.seeds)
     warnings.simplefilter("ignore")  # they are advice on each table, not figures
     for name, table, roles, rule in cases():
         lines = {
@@ -90,6 +113,9 @@ def main() -> None:
             for line, without in WITHOUT.items()
         }
         print(f"\n{name}\n{pd.DataFrame(lines).T.round(4).to_string()}", flush=True)
+    for line in ("everything", "without forecasts") if arguments.wide else ():
+        scores = [measure_wide(arguments.wide, WITHOUT[line], seed) for seed in seeds]
+        print(f"wide, {line}: detection {np.median(scores):.3f}", flush=True)
 
 
 if __name__ == "__main__":
