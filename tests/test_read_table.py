@@ -192,6 +192,17 @@ def test_the_decimal_mark_is_asked_unless_the_file_tells():
     assert read('pay,hours\n"52,000",40\n"1,250",38\n')["pay"].tolist() == [52000, 1250]
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"decimal": ","}, {"thousands": "."}, {"decimal": ",", "dtype": {"hours": float}}],
+)
+def test_a_decimal_comma_is_read_once_by_either_of_pandas_parsers(options):
+    text = "kilos;pay;hours\n1,234;1.500;37,5\n2,345;2.500;40\n"
+    expected = {"kilos": [1.234, 2.345], "pay": [1500, 2500], "hours": [37.5, 40]}
+    assert read(text, **options).to_dict("list") == expected
+    assert read(f"{text}All;;\n", skipfooter=1, **options).to_dict("list") == expected
+
+
 def test_another_encoding_is_asked_for():
     content = lines("\t").encode("cp1252")
     with pytest.raises(ValueError, match=r"staff.csv is not utf-8.*encoding='cp1252'"):
@@ -331,6 +342,28 @@ def test_a_worksheet_with_words_among_its_numbers_and_dates(tmp_path):
         table = read_table(workbook(tmp_path / "a.xlsx", {"a": rows}))
     assert table["tax"].tolist() == ["1.5", "20", "Exempt"]
     assert table["left"].tolist() == ["2020-01-05", "2021-02-06", "never"]
+
+
+KILOS = [
+    ["typed", "hours", "number", "beside_text"],
+    ["1,234", "37,5", 1.234, 1.234],
+    ["2,345", "40", 2.345, 2.345],
+    ["3,456", "20,25", 3.456, "n/a"],
+]
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}, {"decimal": ",", "private": True}])
+def test_a_worksheets_own_numbers_keep_their_value_beside_decimal_commas(tmp_path, options):
+    table = read_table(workbook(tmp_path / "a.xlsx", {"a": KILOS}), **options)[:2].astype(float)
+    assert table.to_numpy().tolist() == [[1.234, 37.5, 1.234, 1.234], [2.345, 40, 2.345, 2.345]]
+
+
+def test_a_typed_comma_makes_no_thousands_of_the_numbers_beside_it(tmp_path):
+    rows = [["sex", "kilos"], *zip("FMFM", [1.234, 2.345, 3.456, "3,5"], strict=True)]
+    path = workbook(tmp_path / "a.xlsx", {"a": rows})
+    with pytest.warns(InputWarning, match="stays text, since '3,5'"):
+        assert read_table(path)["kilos"][0] == "1.234"
+    assert read_table(path, decimal=",")["kilos"].tolist() == [1.234, 2.345, 3.456, 3.5]
 
 
 def test_other_sheets_are_named(tmp_path):

@@ -5,15 +5,15 @@
 # %% auto #0
 __all__ = ['TextRows', 'SEPARATORS', 'SPACES', 'FIGURE', 'GAPS', 'MOST_PREAMBLE', 'MOST_VOTERS', 'TOTAL', 'MOST_FOOTERS',
            'FEW_AMOUNTS', 'MANY_AMOUNTS', 'LARGE_SUM', 'EXACT', 'ROUGH', 'split_lines', 'find_separator', 'counts_up',
-           'votes', 'filled', 'coded', 'some_columns', 'find_header', 'first_wide_row', 'as_text', 'tidy_cells',
-           'is_unnamed', 'tidy_names', 'is_footer', 'footer_note', 'trim', 'sums_in', 'ends_in_numbers',
+           'votes', 'filled', 'coded', 'some_columns', 'find_header', 'first_wide_row', 'as_text', 'holds_text',
+           'tidy_cells', 'is_unnamed', 'tidy_names', 'is_footer', 'footer_note', 'trim', 'sums_in', 'ends_in_numbers',
            'rows_unlike_people', 'rows_of_totals']
 
 # %% ../../nbs/source/files/01_layout.ipynb #a7214f14
 import csv
 import re
 from collections import Counter
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from itertools import compress, islice, pairwise, zip_longest
 from typing import Any
 
@@ -21,7 +21,7 @@ import numpy as np
 import pandas as pd
 
 from .._table.errors import InputWarning, Option, listed
-from .._table.labels import Flags, Floats, label_of
+from .._table.labels import Flags, Floats, with_mark
 
 # %% ../../nbs/source/files/01_layout.ipynb #98585f39
 TextRows = list[list[str]]
@@ -140,16 +140,20 @@ def first_wide_row(rows: TextRows) -> int:
     return next(wide, 0)
 
 # %% ../../nbs/source/files/01_layout.ipynb #431869b3
-def as_text(cell: Any) -> str:
+def as_text(cell: Any, decimal: str = ".") -> str:
     """A worksheet's or a survey's cell as a CSV file would have it."""
-    return "" if pd.isna(cell) else label_of(cell).removesuffix(" 00:00:00")
+    return "" if pd.isna(cell) else with_mark(cell, decimal).removesuffix(" 00:00:00")
+
+
+def holds_text(cells: Iterable[object]) -> bool:
+    return any(isinstance(cell, str) for cell in cells)
 
 
 def tidy_cells(cells: pd.Series, clean: Callable[[str], str]) -> pd.Series:
     codes, different = pd.factorize(cells)
     values = [(clean(v) or None) if isinstance(v, str) else v for v in different.tolist()]
-    if any(isinstance(value, str) for value in values):
-        values = [v if v is None else as_text(v) for v in values]
+    if holds_text(values):
+        values = [v if isinstance(v, float | None) else as_text(v) for v in values]
     tidied = pd.Series([*values, None], dtype=object)  # code -1 picks the blank
     return tidied.take(codes).set_axis(cells.index)
 

@@ -25,7 +25,13 @@ from python_calamine import CalamineError, SheetVisibleEnum, load_workbook
 from .layout import as_text
 from .limits import check_archive, check_width
 from .paths import Options
-from .readers import HEAD, HEAD_CHARACTERS, layout_options, read_raw
+from fairsynth_edu._files.readers import (
+    HEAD,
+    HEAD_CHARACTERS,
+    decimal_mark,
+    layout_options,
+    read_raw,
+)
 from .._table.errors import InputError, InputWarning, Option, Sentence, listed
 
 # %% ../../nbs/source/files/07_workbooks.ipynb #0913a53f
@@ -126,5 +132,6 @@ def read_sheet(
         rows = [[cell.strip() for cell in row] for row in heads[sheet].fillna("").to_numpy()]
         settings = options | layout_options(rows, options, notes, private)
         if private:  # or pandas would write each 1 as True, if a True came first
-            settings["converters"] = dict.fromkeys(range(len(rows[0])), as_text)
+            convert = partial(as_text, decimal=decimal_mark(options) or ".")
+            settings["converters"] = dict.fromkeys(range(len(rows[0])), convert)
         return read_raw(partial(parse, sheet), settings, rows)

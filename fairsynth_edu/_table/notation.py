@@ -35,7 +35,7 @@ from fairsynth_edu._table.dates import (
     to_times,
     write_dates,
 )
-from .labels import Floats, label_of
+from .labels import Floats, label_of, with_mark
 
 # %% ../../nbs/source/table/04_notation.ipynb #88206bff
 CALENDAR_FORMS = ("timestamp", "date", "date text", "date digits")
@@ -93,7 +93,7 @@ class Notation:
             return int(pd.Period(cell, self.pattern).ordinal)
         if self.form == "whole":
             return int(cell) - self.origin if isinstance(cell, Integral) else None
-        text = cell if isinstance(cell, str) else label_of(cell).replace(".", self.marks[1])
+        text = with_mark(cell, self.marks[1])
         amounts = (read_amount(text.strip(), mark) for mark in self.marks[1] + ".,")
         return next((float(amount[0]) for amount in amounts if amount), None)
 
