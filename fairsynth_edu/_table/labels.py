@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Floats', 'Codes', 'Flags', 'BLANK', 'label_of', 'with_mark', 'folded', 'meaning_of', 'matching', 'is_dictionary',
-           'plain_values', 'sortable', 'is_countable', 'tally_of', 'as_categorical', 'label_rows', 'narrow', 'codes_of',
+           'plain_values', 'is_countable', 'tally_of', 'as_categorical', 'label_rows', 'narrow', 'codes_of',
            'labels_in']
 
 # %% ../../nbs/source/table/01_labels.ipynb #24d69639
@@ -18,7 +18,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
-from pandas.api.types import infer_dtype, is_numeric_dtype, is_string_dtype
+from pandas.api.types import is_string_dtype
 
 # %% ../../nbs/source/table/01_labels.ipynb #33e8e1f0
 Floats = NDArray[np.float64]
@@ -76,17 +76,6 @@ def plain_values(cells: pd.Series) -> pd.Series:
     return cells.astype(object) if is_dictionary(dtype) else cells
 
 
-def sortable(cells: pd.Series) -> pd.Series:
-    """The column, as text if its cells hold lists or a mixture of types."""
-    cells = plain_values(cells)
-    if is_numeric_dtype(cells) or infer_dtype(cells) in ("string", "categorical"):
-        return cells
-    cells = cells.astype(object)
-    if infer_dtype(cells) in ("mixed", "mixed-integer"):
-        return cells.map(label_of, na_action="ignore")
-    return cells.infer_objects()
-
-
 def is_countable(cells: pd.Series) -> bool:
     """Whether the values can be told apart and put in order, as lists and dicts cannot."""
     if is_string_dtype(cells) or cells.dtype.kind != "O":
@@ -117,8 +106,8 @@ def as_categorical(codes: Codes, labels: list[str], like: pd.Series) -> pd.Serie
 
 def label_rows(cells: pd.Series) -> pd.Series:
     """Each row's label as a categorical, in natural order with blanks last."""
-    codes, values = pd.factorize(sortable(cells), sort=True)
-    return as_categorical(codes, [label_of(value) for value in values], cells)
+    tally, place = tally_of(cells)
+    return as_categorical(place, [label_of(value) for value in tally.index], cells)
 
 
 def narrow(codes: Codes) -> Codes:
