@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 
 from fairsynth_edu import read_table
+from fairsynth_edu._files.paths import replacing
 from fairsynth_edu._files.writing import check_output, write_table
 from fairsynth_edu._table.errors import InputError, InputWarning
 from fairsynth_edu._table.parsing import guarded, unguarded
@@ -80,6 +81,14 @@ def test_a_replaced_file_keeps_its_permissions(tmp_path, mode):
     path.chmod(mode)
     write_table([PLAIN], path)
     assert stat.S_IMODE(path.stat().st_mode) == mode and len(read_table(path)) == 4
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such pipes")
+def test_only_an_ordinary_file_is_replaced(tmp_path):
+    os.mkfifo(path := tmp_path / "report.html")
+    with pytest.raises(InputError, match="is a folder or a device"), replacing(path):
+        pass
+    assert path.is_fifo()
 
 
 @pytest.mark.parametrize("name", ["a.dta", "a.ods", "a.gz", "a"])

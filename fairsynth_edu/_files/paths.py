@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['FilePath', 'FORMATS', 'STREAMS', 'Options', 'LAYOUT', 'OPTIONS', 'ALL_OPTIONS', 'HIDDEN', 'CHUNK', 'suffix_of',
-           'format_of', 'is_zip', 'options_for', 'only_member', 'start_of', 'unpacked', 'packing', 'replacing']
+           'format_of', 'is_zip', 'options_for', 'only_member', 'start_of', 'unpacked', 'packing', 'check_place',
+           'replacing']
 
 # %% ../../nbs/source/files/00_paths.ipynb #eff7fa68
 import bz2
@@ -133,14 +134,20 @@ def packing(file: IO[bytes], name: Path) -> Iterator[Any]:
             yield stack.enter_context(STREAMS[suffix](file, "wb")) if suffix in STREAMS else file
 
 # %% ../../nbs/source/files/00_paths.ipynb #0ba2690c
+def check_place(path: FilePath) -> Path:
+    """Require the name of an ordinary file in a folder that exists, and give its full path."""
+    final = Path(path).expanduser().resolve()
+    if final.exists() and not final.is_file():
+        raise InputError(f"{path} is a folder or a device. Give the name of a file.")
+    if not final.parent.is_dir():
+        raise InputError(f"The folder {final.parent} does not exist. Make it first.")
+    return final
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Give a scratch path that becomes `path` if the block ends without an error."""
-    final = Path(path).expanduser().resolve()
-    if final.is_dir():
-        raise InputError(f"{path} is a folder. Give the name of a file.")
-    if not final.parent.is_dir():
-        raise InputError(f"The folder {final.parent} does not exist. Make it first.")
+    final = check_place(path)
     scratch = final.with_name(f".writing-{secrets.token_hex(8)}{final.suffix}")
     try:
         scratch.touch(0o600 if final.exists() else 0o666, exist_ok=False)

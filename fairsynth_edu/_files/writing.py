@@ -46,11 +46,7 @@ def check_destination(path: FilePath, inputs: Iterable[FilePath | None] = ()) ->
     for source in (Path(name).expanduser() for name in inputs if name is not None):
         if file.exists() and source.exists() and file.samefile(source):
             raise InputError(f"{path} is the input, and would be overwritten. Choose another name.")
-    if file.exists() and not file.is_file():
-        raise InputError(f"{path} is a folder or a device. Give the name of a file.")
-    folder = file.resolve().parent
-    if not folder.is_dir():
-        raise InputError(f"The folder {folder} does not exist. Make it first.")
+    folder = paths.check_place(path).parent
     if not os.access(folder, os.W_OK):
         raise InputError(f"The folder {folder} cannot be written to. Choose another.")
     return file
