@@ -11,7 +11,8 @@ import pytest
 
 from fairsynth_edu import make_biased_table
 from fairsynth_edu._cli.flags import flag_voice, read_file
-from fairsynth_edu._cli.main import COMMANDS, main, parse
+from fairsynth_edu._cli.main import main, parse
+from fairsynth_edu._cli.parsers import COMMANDS
 from fairsynth_edu._table.errors import Option
 from fairsynth_edu.course import Course
 

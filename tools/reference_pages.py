@@ -9,7 +9,8 @@ from contextlib import redirect_stdout, suppress
 from importlib import import_module
 from typing import Any
 
-from fairsynth_edu._cli.main import COMMANDS, parse
+from fairsynth_edu._cli.main import parse
+from fairsynth_edu._cli.parsers import COMMANDS
 from tools.notebook_page import fenced, front_matter
 
 MODULES = ["fairsynth_edu", "fairsynth_edu.widgets", "fairsynth_edu.course"]

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['SEPARATOR_NAMES', 'EXPORT_OPTIONS', 'ASIDE', 'SEPARATORS', 'words_for', 'flag_voice', 'speaking', 'given',
-           'is_private', 'read_file', 'loosely', 'columns_named', 'column_named', 'parse_pairs', 'column_options']
+           'read_file', 'loosely', 'columns_named', 'column_named', 'parse_pairs', 'column_options']
 
 # %% ../../nbs/source/cli/02_flags.ipynb #34318dc0
 import argparse
@@ -95,10 +95,6 @@ def given(arguments: argparse.Namespace, *names: str) -> dict[str, Any]:
     return {name: v for name, v in vars(arguments).items() if name in names and v is not None}
 
 
-def is_private(arguments: argparse.Namespace) -> bool:
-    return getattr(arguments, "epsilon", None) is not None
-
-
 def read_file(path: str, arguments: argparse.Namespace, *, synthetic: bool = False) -> pd.DataFrame:
     """Read a table as the flags say."""
     options = given(arguments, "dayfirst", "na_values", *([] if synthetic else EXPORT_OPTIONS))
@@ -109,8 +105,9 @@ def read_file(path: str, arguments: argparse.Namespace, *, synthetic: bool = Fal
     # Advice to use --no-header for a synthetic file alone would spoil the reading of the original.
     voice = flag_voice(arguments.parser, [*EXPORT_OPTIONS, "header"] if synthetic else [])
     plain = "A synthetic table is best saved as Parquet, or as plain UTF-8 CSV with decimal points."
-    with speaking(voice, plain if synthetic else "", ASIDE * is_private(arguments)):
-        return read_table(path, private=is_private(arguments), **options_for(path, options))
+    private = bool(given(arguments, "epsilon"))
+    with speaking(voice, plain if synthetic else "", ASIDE if private else ""):
+        return read_table(path, private=private, **options_for(path, options))
 
 # %% ../../nbs/source/cli/02_flags.ipynb #e015dbe1
 def loosely(name: Hashable) -> str:
