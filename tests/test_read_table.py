@@ -281,6 +281,14 @@ def test_a_few_decimal_commas_among_points_are_numbers(sep):
     pd.testing.assert_frame_equal(table, CLEAN.assign(age=[2.5, 1.5, 3, 2.5, 10.25]))
 
 
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize("mark", [-999, "-999", "-999.0"])
+@pytest.mark.parametrize("ages", ["34.5 -999.00 999 -999 20", "34,5 -999,0 999 -999 20"])
+def test_a_number_that_marks_a_blank_does_so_however_it_is_written(ages, mark, private):
+    table = read(lines(";", age=ages.split()), na_values=[mark], private=private)
+    assert table["age"].isna().tolist() == [False, True, False, True, False]
+
+
 def test_the_options_of_pandas_pass_through():
     table = read(lines(), usecols=["age", "pay", "zip"], nrows=2, dtype={"age": "Int8"})
     assert table.dtypes.tolist()[:2] == ["Int8", "float64"] and table.shape == (2, 3)

@@ -4,7 +4,8 @@
 
 # %% auto #0
 __all__ = ['HEAD', 'HEAD_CHARACTERS', 'MISUSE', 'layout_options', 'instructed', 'decimal_mark', 'read_raw', 'index_options',
-           'long_cells', 'read_lines', 'first_lines', 'used_columns', 'read_text', 'as_damage', 'read_parquet']
+           'long_cells', 'read_lines', 'first_lines', 'used_columns', 'read_text', 'as_damage', 'read_parquet',
+           'value_of', 'blanks_for', 'with_blanks']
 
 # %% ../../nbs/source/files/02_readers.ipynb #b3aae78b
 import csv
@@ -35,7 +36,9 @@ from fairsynth_edu._files.layout import (
 from .limits import MOST_COLUMNS, check_bytes, check_width
 from .paths import Options, start_of
 from .private import by_schema
+from .._table.amounts import read_amount
 from .._table.errors import InputError, InputWarning, Option, Sentence, listed
+from .._table.labels import label_of
 
 # %% ../../nbs/source/files/02_readers.ipynb #7b09363a
 HEAD, HEAD_CHARACTERS = 200, 10**6  # the lines that show a file's layout
@@ -222,3 +225,23 @@ def read_parquet(path: Path, options: Options, private: bool = False) -> pd.Data
                 table = pd.read_parquet(file, **options)
     named = any(name is not None and name not in table for name in table.index.names)
     return table.reset_index(drop=not named)
+
+# %% ../../nbs/source/files/02_readers.ipynb #75eefb9a
+def value_of(cell: object) -> str:
+    """A number in its plain spelling, or else the cell's label."""
+    label = label_of(cell)
+    amount = read_amount(label, ".") or read_amount(label, ",")
+    return "".join(amount) if amount else label
+
+
+def blanks_for(name: Hashable, na_values: Any) -> set[str]:
+    """The values that the caller names as blanks in this column."""
+    marks = na_values.get(name) if isinstance(na_values, Mapping) else na_values
+    return {
+        value_of(mark) for mark in (marks if is_list_like(marks) else [marks]) if mark is not None
+    }
+
+
+def with_blanks(cells: pd.Series, blanks: set[str]) -> pd.Series:
+    named = [cell for cell in cells.dropna().unique() if value_of(cell) in blanks] if blanks else []
+    return cells.mask(cells.isin(named)) if named else cells

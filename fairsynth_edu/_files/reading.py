@@ -194,14 +194,19 @@ def finish(
             columns=unnamed.columns[(unnamed.to_numpy(object, na_value="") == "").all(0)]
         )
     raw = errors.check_table(raw.set_axis(tidy_names(list(raw.columns), clean), axis=1), "It")
+    chosen = readers.instructed(raw, options)
     if private:
         decimal, dayfirst = readers.decimal_mark(options), options.get("dayfirst")
-        return cell_by_cell(raw, clean, notes, sep=sep or ",", decimal=decimal, dayfirst=dayfirst)
-    chosen = readers.instructed(raw, options)
-    tidied = {name: raw[name] if name in chosen else tidy_cells(raw[name], clean) for name in raw}
-    table = as_values(pd.DataFrame(tidied, copy=False), sep or ",", options, notes, chosen)
-    empty = [name for name in table if is_unnamed(name) and table[name].isna().all()]
-    return table.drop(columns=empty).reset_index(drop=True)
+        table = cell_by_cell(raw, clean, notes, sep=sep or ",", decimal=decimal, dayfirst=dayfirst)
+    else:
+        tidied = {n: raw[n] if n in chosen else tidy_cells(raw[n], clean) for n in raw}
+        table = as_values(pd.DataFrame(tidied, copy=False), sep or ",", options, notes, chosen)
+        empty = [name for name in table if is_unnamed(name) and table[name].isna().all()]
+        table = table.drop(columns=empty).reset_index(drop=True)
+    for name in table.columns.difference(chosen, sort=False):
+        blanks = readers.blanks_for(name, options.get("na_values"))
+        table[name] = readers.with_blanks(table[name], blanks)
+    return table
 
 # %% ../../nbs/source/files/03_reading.ipynb #51b665f7
 def read_plain(

@@ -15,12 +15,11 @@ from typing import Any
 
 import pandas as pd
 import pyreadstat
-from pandas.api.types import is_list_like
 
 from .layout import as_text
 from .limits import check_width
 from .paths import Options, start_of
-from .readers import as_damage
+from .readers import as_damage, blanks_for, value_of, with_blanks
 from .._table.amounts import MOST_WORDS
 from .._table.errors import InputWarning, listed
 from .._table.labels import label_of, plain_values
@@ -53,11 +52,9 @@ def survey_values(cells: pd.Series, labels: Mapping[str, str], na_values: Any) -
     cells = plain_values(cells)
     if cells.dtype.kind == "O":
         cells = cells.map(lambda cell: (tidy(cell) or None) if isinstance(cell, str) else cell)
-    marks = na_values.get(cells.name) if isinstance(na_values, Mapping) else na_values
-    if marks is not None:
-        blanks = {label_of(mark) for mark in (marks if is_list_like(marks) else [marks])}
-        blanks |= {code for code, label in labels.items() if label in blanks}
-        cells = cells.mask(cells.map(label_of).isin(blanks))
+    blanks = blanks_for(cells.name, na_values)
+    blanks |= {code for code, label in labels.items() if value_of(label) in blanks}
+    cells = with_blanks(cells, blanks)
     whole = cells.dtype.kind in "if" and ((cells % 1 == 0) & (cells.abs() < 2**53)).all()
     return cells.astype("int64") if whole else cells
 
