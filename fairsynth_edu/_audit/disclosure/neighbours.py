@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from ..study.checked import Study
+from ..study.checked import Study, kept
 from ..._table.labels import Codes, Flags, Floats, codes_of
 
 # %% ../../../nbs/source/audit/disclosure/00_neighbours.ipynb #d037885c
@@ -59,6 +59,7 @@ class Points:
         return Points(self.cells[:, columns], self.labelled[columns], self.person, self.identity)
 
 
+@kept
 def points_of(study: Study) -> dict[str, Points]:
     """Every table on one scale, which the original and the holdout set together."""
     tables, points, start = study.with_holdout, {}, 0

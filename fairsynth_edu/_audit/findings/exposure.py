@@ -12,8 +12,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import ndtri
 
+from ..disclosure.attacks import attacks_on
 from ..disclosure.copies import beyond_strangers, share_of
-from ..disclosure.leaks import bounds, disclosure_of
+from fairsynth_edu._audit.disclosure.leaks import (
+    bounds,
+    closer_shares,
+    exceeds,
+    match_all,
+    strangers,
+)
 from ..disclosure.membership import Edge
 from .inequality import MOST_NAMED
 from .wording import Finding, decimal, percent
@@ -31,13 +38,13 @@ SIGNS = {
 
 def rows_copied(study: Study, table: str) -> Iterator[Finding]:
     """Real rows come out more often than strangers explain."""
-    disclosure, signs = disclosure_of(study), []
-    for metric, hit in disclosure.matches[table].hits.items():
-        if disclosure.exceeds(table, metric):
-            usual, *_ = disclosure.strangers(metric).values()
+    attacks, signs = attacks_on(study), []
+    for metric, hit in match_all(study)[table].hits.items():
+        if exceeds(study, table, metric):
+            usual, *_ = strangers(study, metric).values()
             signs.append([SIGNS[metric], percent(hit.mean()), percent(usual.value)])
-    share, error = disclosure.closer.get(table, (0.5, 0))
-    if share > 0.5 + max(LEAST_EDGE, -ndtri(RARE) * error) and not disclosure.shift:
+    share, error = closer_shares(study).get(table, (0.5, 0))
+    if share > 0.5 + max(LEAST_EDGE, -ndtri(RARE) * error) and not (attacks and attacks.shift):
         signs.append(
             ["are closer to the original than to other real people", percent(share), "50%"]
         )
@@ -57,7 +64,7 @@ def is_clear(edge: Edge, usual: Edge | None, least: float, chance: float) -> boo
 
 def members_exposed(study: Study, table: str) -> Iterator[Finding]:
     """The table tells the original's rows from the holdout's, among everyone or in a group."""
-    if not (attacks := disclosure_of(study).attacks):
+    if not (attacks := attacks_on(study)):
         return
     everyone, shift = attacks.membership(table), attacks.shift
     exposed = {"everyone": everyone} if is_clear(everyone, shift, LEAST_EDGE, SELDOM) else {}
@@ -86,14 +93,14 @@ def members_exposed(study: Study, table: str) -> Iterator[Finding]:
 # %% ../../../nbs/source/audit/findings/04_exposure.ipynb #fdbe7fb6
 def secret_exposed(study: Study, table: str) -> Iterator[Finding]:
     """A secret is guessed better for the original's people than for the holdout's."""
-    attacks = disclosure_of(study).attacks
-    if not (attacks and attacks.secrets):
+    attacks = attacks_on(study)
+    if not (attacks and study.secrets):
         return
     inference, stand_in = attacks.inference[table], attacks.usual_inference
     member = inference.member
     for name, guesses in inference.guesses.items():
         inside, outside = guesses.right[member].mean(), guesses.right[~member].mean()
-        bar = LEAST_EDGE * (1 - outside), SELDOM / len(attacks.secrets)
+        bar = LEAST_EDGE * (1 - outside), SELDOM / len(study.secrets)
         start = f"This table gives away {name} for people in the original."
         usual = stand_in.advantage(name) if stand_in else None
         if is_clear(inference.advantage(name), usual, *bar):
@@ -116,7 +123,7 @@ def secret_exposed(study: Study, table: str) -> Iterator[Finding]:
 
 # %% ../../../nbs/source/audit/findings/04_exposure.ipynb #8a33e132
 def shared_with_original(real: Rows, holdout: Rows, person: object) -> Iterator[Finding]:
-    found, usual = holdout.found_in(real), real.duplicate_share
+    found, usual = holdout.found_in(real), real.found_in(real).mean()
     flattered = "That flatters the models and hides leaks, so split the table"
     if real.person is not None and len(shared := np.intersect1d(real.person, holdout.units)):
         yield Finding(
@@ -140,7 +147,7 @@ def holdout_overlap(study: Study, table: str) -> Iterator[Finding]:
     if table == ORIGINAL:
         yield from shared_with_original(study.original, holdout, study.settings["person"])
         return
-    attacks, signs = disclosure_of(study).attacks, []
+    attacks, signs = attacks_on(study), []
     ours, usual = (
         share_of(rows.found_in(holdout), rows.fingerprints)
         for rows in (study.tables[table], study.original)

@@ -32,12 +32,12 @@ class Rows:
     groups: pd.DataFrame  # one categorical for each sensitive column
     outcome: Floats  # 1 favourable, 0 not, NaN unknown
     weights: Floats
+    given: pd.DataFrame  # the inputs, as they were written
+    excluded: Flags  # the rows of groups that the user has set aside
     truth: Floats | None = None  # where the outcome is a decision: the right one
     score: Floats | None = None  # and the score behind it
     amount: Floats | None = None  # where the target is an amount: its value
     person: Codes | None = None  # equal for the rows of one person, in every table
-    given: pd.DataFrame = field(default_factory=pd.DataFrame)  # the inputs, as they were written
-    excluded: Flags | None = None  # the rows of groups that the user has set aside
     has_groups: bool = True  # a copy may have had its sensitive columns removed
 
     def __len__(self) -> int:
@@ -93,13 +93,10 @@ class Rows:
             ids = np.unique(self.person[self.usable] * n_groups + ids) % n_groups
         return np.bincount(ids, minlength=n_groups)
 
-    @property
-    def duplicate_share(self) -> float:
-        """The share of rows that equal another row of this table: how often strangers match."""
-        return float(pd.Series(self.fingerprints).duplicated(keep=False).mean())
-
     def found_in(self, other: "Rows") -> Flags:
-        """Which rows equal a row of the other table."""
+        """Which rows equal a row of the other table. In its own table, a row leaves itself out."""
+        if other is self:
+            return pd.Series(self.fingerprints).duplicated(keep=False).to_numpy()
         return np.isin(self.fingerprints, other.fingerprints)
 
 # %% ../../../nbs/source/audit/study/01_checked.ipynb #32c0956e
@@ -151,8 +148,6 @@ def unknown_among(names: Sequence[str]) -> Flags:
 
 def set_aside(rows: Rows, ids: Codes, names: list[str]) -> Flags:
     """The groups that are not known, or that hold only people whom the user has excluded."""
-    if rows.excluded is None:
-        return unknown_among(names)
     return np.asarray(unknown_among(names) | (np.bincount(ids, ~rows.excluded, len(names)) == 0))
 
 

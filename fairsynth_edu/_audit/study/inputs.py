@@ -119,7 +119,7 @@ def make_study(
 # %% ../../../nbs/source/audit/study/04_inputs.ipynb #ca759999
 def shared_beyond_chance(rows: Rows, source: Rows) -> float:
     """A cautious estimate of the share of rows that were taken from `source`."""
-    usual = source.duplicate_share
+    usual = source.found_in(source).mean()  # how often strangers match
     noise = 4 * np.sqrt(usual * (1 - usual) * (1 / len(rows) + 2 / len(source)))
     excess = rows.found_in(source).mean() - usual - noise
     return float(excess / (1 - usual)) if excess > 0 else 0.0
