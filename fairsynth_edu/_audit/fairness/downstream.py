@@ -31,7 +31,6 @@ from fairsynth_edu._audit.study.checked import (
     Skip,
     Study,
     at_most,
-    compared_groups,
     each_attribute,
     intersect,
     kept,
@@ -149,12 +148,12 @@ def quality(rows: Rows) -> pd.DataFrame:
     return pd.DataFrame([(name, *ends, np.nan) for name, ends in figures.items()], columns=FIGURES)
 
 
-def score_gaps(rows: Rows, score: Floats, min_group_size: int) -> pd.DataFrame:
-    """How far apart the groups' scores lie, for each attribute."""
-    lines = []
-    for attribute, ids, names in each_attribute(rows.groups):
-        large = compared_groups(rows, ids, names, min_group_size)
-        gap = score_gap(score, rows.weights, ids, np.flatnonzero(large))
+def score_gaps(parity: Parity) -> pd.DataFrame:
+    """How far apart the compared groups' scores lie, for each attribute."""
+    rows, lines = parity.rows, []
+    for attribute, ids, _ in each_attribute(rows.groups):
+        compared = np.flatnonzero(parity.groups[attribute]["compared"])
+        gap = score_gap(np.asarray(rows.score), rows.weights, ids, compared)
         lines.append({"attribute": attribute, "metric": "score_gap", "value": gap})
     return pd.DataFrame(lines)
 
@@ -168,12 +167,8 @@ def keyed(part: pd.DataFrame, key: Key) -> pd.DataFrame:
 def measure_downstream(study: Study) -> pd.DataFrame:
     parts = []
     for key, parity in by_model(study).items():
-        overall, score = (
-            quality(parity.rows).assign(attribute=OVERALL),
-            np.asarray(parity.rows.score),
-        )
-        spread = score_gaps(parity.rows, score, study.min_group_size)
-        parts.append(keyed(pd.concat([overall, parity.gaps(study.rng()), spread]), key))
+        overall = quality(parity.rows).assign(attribute=OVERALL)
+        parts.append(keyed(pd.concat([overall, parity.gaps(study.rng()), score_gaps(parity)]), key))
     return stack(parts, [*KEYS, "attribute", *FIGURES])
 
 

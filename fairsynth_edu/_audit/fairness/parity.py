@@ -5,8 +5,7 @@
 # %% auto #0
 __all__ = ['RATE_METRICS', 'MOST_FRAME_ROWS', 'DIGITS', 'FIGURES', 'FEW_EVENTS', 'SIZES', 'RESTS_ON', 'denominator',
            'metric_frame', 'ByGroup', 'by_group', 'reference_of', 'gap_figures', 'Parity', 'with_ends', 'group_aucs',
-           'has_few_events', 'shown_rates', 'parity_of', 'by_table', 'measure_parity', 'measure_gaps', 'shares_of',
-           'measure_shares']
+           'has_few_events', 'shown_rates', 'parity_of', 'by_table', 'measure_parity', 'measure_gaps', 'shares_of']
 
 # %% ../../../nbs/source/audit/fairness/00_parity.ipynb #07b75a2d
 from collections.abc import Mapping
@@ -35,7 +34,6 @@ from fairsynth_edu._audit.study.intervals import (
     count_rates,
     divide,
     effective_size,
-    fisher_p_value,
     gap_intervals,
 )
 from ..study.metrics import own_metrics
@@ -280,22 +278,7 @@ def measure_gaps(study: Study) -> pd.DataFrame:
     return stack(parts, ["table", "attribute", *FIGURES])
 
 
-def shares_of(rows: Rows, ids: Codes, names: list[str]) -> Rates:
+def shares_of(rows: Rows, ids: Codes, n_groups: int) -> Rates:
     """Each group's share of a table, and the number of people that the table is worth."""
-    size = effective_size(np.bincount(rows.units, rows.weights).astype(float))
-    shares = np.bincount(ids, rows.weights, len(names)) / rows.weights.sum()
-    return Rates(shares, np.full(len(names), size))
-
-
-def measure_shares(study: Study, table: str) -> pd.DataFrame:
-    """Each group's share of the original and of a copy, and the p-value of its having shrunk."""
-    real, rows, parts = study.original, study.tables[table], []
-    for attribute, ids, names in each_attribute(pd.concat([real.groups, rows.groups])):
-        before, after = (
-            shares_of(real, ids[: len(real)], names),
-            shares_of(rows, ids[len(real) :], names),
-        )
-        shares = {"before": before.rate, "after": after.rate}
-        part = {"attribute": attribute, "group": names, "p_value": fisher_p_value(after, before)}
-        parts.append(pd.DataFrame(part | shares))
-    return pd.concat(parts)
+    shares = np.bincount(ids, rows.weights, n_groups) / rows.weights.sum()
+    return Rates(shares, np.full(n_groups, effective_size(rows.weights, rows.person)))

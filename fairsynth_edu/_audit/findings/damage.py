@@ -9,17 +9,18 @@ __all__ = ['edge_lost', 'no_signal', 'group_lost', 'easily_told_apart', 'rows_re
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.special import ndtri
 
 from ..fairness.downstream import measure_downstream, measure_summary
-from ..fairness.parity import measure_shares
+from ..fairness.parity import shares_of
 from ..fairness.proxies import TOGETHER, measure_proxies, signal_at_equal_size
 from .inequality import MOST_NAMED
 from .wording import Finding, decimal, lines_of, percent
 from ..quality.fidelity import measure_distributions, measure_fidelity
-from ..study.checked import HOLDOUT, ORIGINAL, Study, at_most
+from ..study.checked import HOLDOUT, ORIGINAL, Study, at_most, each_attribute
 from ..study.classifiers import has_both_classes
-from ..study.intervals import RARE, Z, auc_variance, surely_below
+from ..study.intervals import RARE, Z, auc_variance, fisher_p_value, surely_below
 
 # %% ../../../nbs/source/audit/findings/02_damage.ipynb #ff23624b
 def edge_lost(before: float, after: float, error: float) -> bool:
@@ -67,26 +68,23 @@ def group_lost(study: Study, table: str) -> Iterator[Finding]:
     """A group has vanished, or shrunk to under half its share."""
     if table not in study.described:
         return
-    by_attribute = measure_shares(study, table).groupby("attribute", sort=False)
-    for attribute, shares in by_attribute:
-        sure = shares["p_value"] * len(shares) * len(by_attribute) < RARE
-        lost = shares[sure & (shares["after"] < shares["before"] / 2)].nlargest(
-            MOST_NAMED, "before"
-        )
+    real, rows = study.original, study.tables[table]
+    attributes = list(each_attribute(pd.concat([real.groups, rows.groups])))
+    for attribute, ids, names in attributes:
+        was = shares_of(real, ids[: len(real)], len(names))
+        now = shares_of(rows, ids[len(real) :], len(names))
+        sure = fisher_p_value(now, was) * len(names) * len(attributes) < RARE
+        lost = np.flatnonzero(sure & (now.rate < was.rate / 2))
         figures = [
-            [
-                line["group"],
-                percent(line["before"]),
-                percent(line["after"]) if line["after"] else "none",
-            ]
-            for line in lines_of(lost)
+            [names[i], percent(was.rate[i]), percent(now.rate[i]) if now.rate[i] else "none"]
+            for i in sorted(lost, key=lambda i: -was.rate[i])[:MOST_NAMED]
         ]
         for group, before, after in figures[:1]:
             yield Finding(
                 f"The group {attribute} = {group} went from {before} of the rows to {after}. "
                 "Parity among those who remain says nothing of those who are missing.",
                 [["Share of the rows", ORIGINAL, table], *figures],
-                str(attribute),
+                attribute,
             )
 
 # %% ../../../nbs/source/audit/findings/02_damage.ipynb #b127124a

@@ -48,10 +48,7 @@ def reach_of(
 # %% ../../../nbs/source/audit/study/09_estimates.ipynb #4913e8c4
 def with_intervals(lines: pd.DataFrame, study: Study, keys: Sequence[str]) -> pd.DataFrame:
     """Add `low` and `high` to each `value` and its own `reach`. Equal `keys` mark one estimate."""
-    sizes = {
-        name: effective_size(np.bincount(rows.units, rows.weights).astype(float))
-        for name, rows in study.tables.items()
-    }
+    sizes = {name: effective_size(rows.weights, rows.person) for name, rows in study.tables.items()}
     is_real, own = lines["table"] == ORIGINAL, lines["reach"].astype(float)
     real = own.where(is_real).groupby([lines[key] for key in keys]).transform("first")
     source = np.fmax(real, own * np.sqrt(lines["table"].map(sizes).astype(float) / sizes[ORIGINAL]))

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['Z', 'DRAWS', 'RARE', 'divide', 'effective_size', 'Rates', 'tally', 'rates_of', 'count_rates', 'one_rate', 'median_of',
-           'least_differences', 'least_ratios', 'range_z', 'pairs_among', 'gap_intervals', 'chance_levels',
+           'ranks_of', 'least_differences', 'least_ratios', 'range_z', 'pairs_among', 'gap_intervals', 'chance_levels',
            'fisher_p_value', 'surely_below', 'auc_of', 'auc_variance', 'auc_error', 'auc_error_by_person', 'lowest_auc',
            'auc_interval']
 
@@ -33,9 +33,10 @@ def divide(top: Floats, bottom: Floats) -> Floats:
     return top / np.where(bottom > 0, bottom, np.nan)
 
 
-def effective_size(weights: Floats) -> float:
-    """Kish's estimate of how many equal rows these weighted ones are worth."""
-    return float(weights.sum() ** 2 / (weights**2).sum())
+def effective_size(weights: Floats, person: Codes | None = None) -> float:
+    """Kish's estimate of how many equal rows, or equal people, these weighted rows are worth."""
+    totals = weights if person is None else np.bincount(person, weights)
+    return float(totals.sum() ** 2 / (totals**2).sum())
 
 
 @dataclass(frozen=True)
@@ -99,6 +100,13 @@ def median_of(values: Floats, weights: Floats) -> float:
     """The weighted median; between two middle values, their mean."""
     middle = np.quantile(values, [0.5 - 1e-9, 0.5 + 1e-9], weights=weights, method="inverted_cdf")
     return float(middle.mean())
+
+
+def ranks_of(values: Floats, weights: Floats) -> Floats:
+    """The share of the weight that lies below each value, with ties counted as half."""
+    _, level = np.unique(values, return_inverse=True)
+    share = np.bincount(level, weights) / weights.sum()
+    return np.asarray((share.cumsum() - share / 2)[level])
 
 # %% ../../../nbs/source/audit/study/07_intervals.ipynb #80226614
 def least_differences(rates: Rates, z: float) -> Floats:
@@ -205,8 +213,6 @@ def auc_variance(auc: float, m: float, n: float) -> float:
 
 def auc_error(auc: float, positives: Floats, negatives: Floats) -> float:
     """The standard error, given the weights of the two kinds of row."""
-    if np.isnan(auc):
-        return np.nan
     return float(np.sqrt(auc_variance(auc, effective_size(positives), effective_size(negatives))))
 
 
@@ -214,11 +220,9 @@ def auc_error_by_person(
     auc: float, score: Floats, positives: Floats, negatives: Floats, person: Codes
 ) -> float:
     """The standard error from how far each person's rows pull the AUC (DeLong, Obuchowski)."""
-    _, level = np.unique(score, return_inverse=True)
-    positives, negatives = positives / positives.sum(), negatives / negatives.sum()
-    hits, misses = np.bincount(level, positives), np.bincount(level, negatives)
-    beaten, beaten_by = misses.cumsum() - misses / 2, 1 - hits.cumsum() + hits / 2
-    pull = positives * (beaten[level] - auc) + negatives * (beaten_by[level] - auc)
+    beaten, beaten_by = ranks_of(score, negatives), 1 - ranks_of(score, positives)
+    pull = positives / positives.sum() * (beaten - auc)
+    pull += negatives / negatives.sum() * (beaten_by - auc)
     return float(np.linalg.norm(np.bincount(person, pull)))
 
 
