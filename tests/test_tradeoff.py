@@ -41,6 +41,23 @@ def test_the_originals_row_is_the_audits(sweep):
     assert first["equalized_odds_difference"] == pytest.approx(figures["equalized_odds_difference"])
 
 
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_models_person_is_no_input_and_sets_the_intervals():
+    table, holdout = (
+        people[:150].assign(who=np.arange(150) + start).iloc[np.arange(150).repeat(5)]
+        for people, start in [(TABLE, 0), (HOLDOUT, 1000)]
+    )
+    roles = {"target": "hired", "sensitive": "sex", "person": "who"}
+    model = FairVAE(**roles, max_epochs=1, random_state=0).fit(table)
+    first = tradeoff(model, table, holdout=holdout, weights=[1], alternatives=False).iloc[0]
+    report = audit(table, holdout=holdout, **roles)
+    logistic = report.downstream.query("model == 'logistic' and inputs == 'with sensitive'")
+    figures = logistic.set_index("metric")
+    assert first["accuracy"] == pytest.approx(figures.loc["accuracy", "value"])
+    ratio = figures.loc["demographic_parity_ratio", ["value", "low", "high"]].tolist()
+    assert first.filter(like="model_ratio").tolist() == pytest.approx(ratio)
+
+
 def test_an_alternative_that_cannot_run_is_blank_with_a_reason():
     table = TABLE.head(300).copy()
     table.loc[:39, ["sex", "hired"]] = "Other", 0
