@@ -122,7 +122,7 @@ MOST_LINES = 20
 
 
 def as_dots(lines: pd.DataFrame, line: str, figure: str = "value") -> pd.DataFrame:
-    """The lines under the names that `draw_dots` reads."""
+    """The lines under the names that `Dots` reads."""
     return renamed(lines, figure).rename(columns={line: "line"})
 
 
