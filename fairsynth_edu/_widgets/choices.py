@@ -46,9 +46,6 @@ class Choices(ui.VBox):  # type: ignore[misc]
         layout = {"width": "24em", "max_width": "98%"} if kind is ui.Text else {}
         return kind(layout=OWN_WIDTH | layout, **labelled(self.label(option, label)), **more)
 
-    def ticks(self, option: str, names: Sequence[Hashable]) -> TickBoxes:
-        return TickBoxes(self.label(option), [str(name) for name in names])
-
     def fold(self, label: str, words: str, *fields: ui.Widget, ticked: bool = False) -> ui.Checkbox:
         fold = Fold(label, fields, words)
         fold.shown.value = ticked
@@ -171,8 +168,7 @@ class AuditChoices(Choices):
         memory: Memory,
     ) -> None:
         super().__init__(changed, memory)
-        field, self.others, self.secrets = self.field, others, [*others, *groups]
-        rule = SHOWN_AS[aim["penalty"]]
+        field, rule = self.field, SHOWN_AS[aim["penalty"]]
         self.criterion = field("criterion", ui.Dropdown, options=RULES, value=RULES[rule])
         kind = "ratio" if aim["penalty"] == "parity" else "difference"
         self.kind = field("kind", ui.Dropdown, "Tolerance", options=LIMITS, value=kind)
@@ -181,7 +177,7 @@ class AuditChoices(Choices):
         fields, aimed = [self.criterion, self.kind, self.limit], aim != PLAIN_AIM
         self.judged = self.fold("Judge by a rule", RULE_HELP, *fields, ticked=aimed)
 
-        self.equal = self.ticks("adjust_for", others)
+        self.equal = TickBoxes(self.label("adjust_for"), others)
         self.adjusted = self.fold(
             "Measure a pay gap, or another adjusted gap", GAP_HELP, self.equal
         )
@@ -196,7 +192,7 @@ class AuditChoices(Choices):
             for name, labels in groups.items()
         }
         self.metrics = field("metrics", ui.Text, placeholder="such as f1_score")
-        self.secret = self.ticks("secret", self.secrets)
+        self.secret = TickBoxes(self.label("secret"), [*others, *groups])
         fields = [*self.references.values(), self.metrics, self.secret]
         words = "Metrics go by their names in fairlearn or scikit-learn."
         self.more = self.fold("Choose a reference group, metrics or secrets", words, *fields)
@@ -212,9 +208,9 @@ class AuditChoices(Choices):
         if self.adjusted.value:
             if not self.equal.value:
                 raise InputError(["Tick at least one of the ", Option("adjust_for"), "."])
-            chosen["adjust_for"] = [self.others[position] for position in self.equal.value]
+            chosen["adjust_for"] = list(self.equal.value)
         if self.more.value:
             chosen["reference"] = {n: box.value for n, box in self.references.items() if box.value}
             chosen["metrics"] = metrics_named([self.metrics.value])
-            chosen["secret"] = [self.secrets[position] for position in self.secret.value]
+            chosen["secret"] = list(self.secret.value)
         return {name: value for name, value in chosen.items() if value}

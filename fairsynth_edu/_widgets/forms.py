@@ -52,12 +52,11 @@ class ColumnForm(ui.VBox):  # type: ignore[misc]
     """The second step. It calls `changed` whenever a choice does."""
 
     def __init__(self, table: pd.DataFrame, changed: Callable[[object], None]) -> None:
-        self.table, self.changed, self.names = table, changed, list(table.columns)
-        options = [(str(name), position) for position, name in enumerate(self.names)]
+        self.table, self.changed = table, changed
+        options = [(str(name), name) for name in table]
         label = labelled("Target: the outcome that matters")
         self.target = ui.Dropdown(options=options, value=None, layout=OWN_WIDTH, **label)
-        texts = [text for text, _ in options]
-        self.sensitive = TickBoxes("Sensitive columns: the groups to compare", texts)
+        self.sensitive = TickBoxes("Sensitive columns: the groups to compare", list(table))
         self.favourable, self.bands = ui.VBox(), ui.VBox()
         self.medians: dict[ui.Text, str] = {}  # the labels of boxes that still hold a proposal
         self.amount = self.number_box(AMOUNT, "")
@@ -77,7 +76,7 @@ class ColumnForm(ui.VBox):  # type: ignore[misc]
         return box
 
     def ask_favourable(self, change: object) -> None:
-        column = self.table[self.names[self.target.value]]
+        column = self.table[self.target.value]
         median = median_amount(column)
         self.labels = [] if median else labels_in(label_rows(column))
         if median:
@@ -93,18 +92,16 @@ class ColumnForm(ui.VBox):  # type: ignore[misc]
         self.changed(change)
 
     def ask_cuts(self, change: object) -> None:
-        for name in self.ticked():
+        ticked = self.sensitive.value
+        for name in ticked:
             column = self.table[name]
             if name not in self.cuts and (median := median_amount(column)):
                 text = median if column.nunique() > MOST_CODES else ""
                 label = CUTS.format(name)
                 self.cuts[name] = self.number_box(label, text, placeholder="such as 25 60")
                 self.medians[self.cuts[name]] = label
-        self.bands.children = [self.cuts[name] for name in self.ticked() if name in self.cuts]
+        self.bands.children = [self.cuts[name] for name in ticked if name in self.cuts]
         self.changed(change)
-
-    def ticked(self) -> list[Hashable]:
-        return [self.names[position] for position in self.sensitive.value]
 
     def refuse_medians(self) -> None:
         """A private fit takes its cut points as public, and a median of the real rows is not."""
@@ -131,7 +128,7 @@ class ColumnForm(ui.VBox):  # type: ignore[misc]
         if isinstance(question, TickBoxes):
             if not 0 < len(question.value) < len(self.labels):
                 raise InputError("Tick the target's favourable values: at least one, but not all.")
-            return {"pos_label": [self.labels[position] for position in question.value]}
+            return {"pos_label": list(question.value)}
         if isinstance(question, ui.HTML):
             raise InputError("That column cannot be the target. Choose another.")
         cut, more = typed_number(self.amount.value, "threshold"), self.side.value == "more"
@@ -147,17 +144,16 @@ class ColumnForm(ui.VBox):  # type: ignore[misc]
 
     def arguments(self) -> Arguments:
         """The table and the choices, ready for the audit."""
-        if self.target.value is None:
+        target, ticked = self.target.value, list(self.sensitive.value)
+        if target is None:
             raise InputError("Choose a target first.")
-        target = self.names[self.target.value]
         outcome = self.outcome(target)
-        if not self.ticked():
+        if not ticked:
             raise InputError("Tick at least one sensitive column.")
         bins = {
             name: typed_cuts(box.value, name)
             for name, box in self.cuts.items()
-            if name in self.ticked()
-            and (box.value.strip() or self.table[name].nunique() > MOST_CODES)
+            if name in ticked and (box.value.strip() or self.table[name].nunique() > MOST_CODES)
         }
         bins |= outcome.pop("bins", {})
-        return Arguments(target, self.ticked(), bins=bins, table=self.table, **outcome)
+        return Arguments(target, ticked, bins=bins, table=self.table, **outcome)

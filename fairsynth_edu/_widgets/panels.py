@@ -9,7 +9,7 @@ __all__ = ['WRAPPING', 'OWN_WIDTH', 'View', 'Explorer', 'Value', 'labelled', 'Me
 # %% ../../nbs/source/widgets/02_panels.ipynb #2e8e6f7b
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from html import escape
 from itertools import compress, product
@@ -80,12 +80,13 @@ class Slider(Menu):
 
 # %% ../../nbs/source/widgets/02_panels.ipynb #b14d8d78
 class TickBoxes(ui.HBox):  # type: ignore[misc]
-    """A row of boxes. Its `value` holds the positions of those that are ticked."""
+    """A row of boxes. Its `value` holds the names that are ticked."""
 
     value = Tuple()
 
-    def __init__(self, label: str, texts: Sequence[str]) -> None:
-        self.boxes = [ui.Checkbox(indent=False, **labelled(text)) for text in texts]
+    def __init__(self, label: str, names: Sequence[Hashable]) -> None:
+        self.names = names
+        self.boxes = [ui.Checkbox(indent=False, **labelled(str(name))) for name in names]
         for box in self.boxes:
             box.layout = {"width": "auto", "margin": "0 1em 0 2px"}
             box.observe(self.update_value, "value")
@@ -94,7 +95,7 @@ class TickBoxes(ui.HBox):  # type: ignore[misc]
         super().__init__([heading, *self.boxes], layout=layout)
 
     def update_value(self, _: object) -> None:
-        self.value = tuple(position for position, box in enumerate(self.boxes) if box.value)
+        self.value = tuple(compress(self.names, (box.value for box in self.boxes)))
 
 
 class Checklist(Menu):
@@ -102,8 +103,8 @@ class Checklist(Menu):
 
     is_choice = True
 
-    def read(self, positions: Any, /) -> tuple[str, ...]:
-        return tuple(self.values[position] for position in positions)
+    def read(self, ticked: Any, /) -> Any:
+        return ticked
 
     def widget(self) -> ui.Widget:
         return TickBoxes(self.label, self.values)
