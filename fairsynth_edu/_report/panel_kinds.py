@@ -81,7 +81,7 @@ class Dots:
         rows = self.rows.reindex(columns=self.rows.columns.union(["low", "high", "small"]))
         places, lines = pd.factorize(rows["line"])
         # The tables that share a line are set a step apart, around its middle.
-        order = pd.Index(colours).get_indexer(pd.Index(rows["table"])) - (len(colours) - 1) / 2
+        order = rows["table"].map(list(colours).index).astype(float) - (len(colours) - 1) / 2
         step = min(0.26, 0.7 / len(colours))
         rows = rows.assign(y=places + step * order, ink=rows["table"].map(colours))
         draw_dots(axes, rows.dropna(subset="value"))

@@ -258,10 +258,8 @@ class Published:
         lines, gaps = measure_summary(self.study), self.gaps
         joint = gaps[gaps["attribute"] == JOIN.join(self.study.sensitive)]
         is_gap = lines["metric"].isin(joint["metric"])
-        everyone, is_rate = (
-            lines.assign(attribute="", group=""),
-            lines["metric"] == "selection_rate",
-        )
+        everyone = lines.assign(attribute="", group="")
+        is_rate = lines["metric"] == "selection_rate"
         overall = np.where(is_rate, self.is_hidden(everyone), self.is_hidden(everyone, errors=True))
         lines = blanked(lines, overall & ~is_gap)
         lines.loc[is_gap] = joint[lines.columns].set_axis(lines.index[is_gap])

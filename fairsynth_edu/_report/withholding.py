@@ -194,10 +194,8 @@ def counts_of(sums: Sums, rows: Rows, event: Floats, within: Floats | None) -> I
 
 def withheld_rates(rows: Rows, groups: pd.DataFrame, is_ranked: bool) -> Withheld:
     """The groups of a table or a model that show no figure, given their lines."""
-    sums, ranked = (
-        Sums(rows, attributes_of(list(rows.groups.columns))),
-        are_ranked(rows.groups, rows.person),
-    )
+    sums = Sums(rows, attributes_of(list(rows.groups.columns)))
+    ranked = are_ranked(rows.groups, rows.person)
     counts = [list(counts_of(sums, rows, rows.outcome, rows.truth))]
     if is_ranked and rows.amount is not None and len(at := rows.usable[ranked[rows.usable]]):
         quartiles = np.zeros((len(rows), 4))

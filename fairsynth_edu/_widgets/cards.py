@@ -68,7 +68,7 @@ def new_card(title: str, scale: str, height: float = 3.0) -> tuple[Figure, Axes]
     return figure, axes
 
 
-def card(panel: Dots, colours: Mapping[str, str]) -> tuple[Figure, Axes]:
+def card(panel: Dots, colours: Mapping[str, str]) -> Figure:
     """One of the report's panels on a card."""
     figure, axes = new_card(panel.title, panel.scale, max(3.0, 1 + panel.height()))
     panel.draw(axes, colours)
@@ -77,7 +77,7 @@ def card(panel: Dots, colours: Mapping[str, str]) -> tuple[Figure, Axes]:
         add_legend(figure, dict(colours))
     names = dots["line"] + (", " + dots["table"] if len(colours) > 1 else "")
     figure.set_label(f"{panel.title}. {'; '.join(names + ': ' + dots['value'].map(write))}.")
-    return figure, axes
+    return figure
 
 # %% ../../nbs/source/widgets/01_cards.ipynb #d7ff4728
 def groups_to_show(rates: pd.DataFrame, most: int = MOST_GROUPS_SHOWN) -> list[str]:
@@ -103,21 +103,18 @@ def rates_card(
     dots = as_dots(pd.concat(parts, ignore_index=True), "group", "selection_rate")
     top = min(1.0, 1.6 * baseline["selection_rate"].max() + 0.1)
     panel = Dots(dots, title, scale, (0, top), shares=True, write=percent)
-    figure, axes = card(panel, dict(zip(rates, colours, strict=True)))
+    figure = card(panel, dict(zip(rates, colours, strict=True)))
+    [axes] = figure.axes
     beside = axes.get_yaxis_transform()
     for place, count in enumerate(parts[-1]["count"].fillna(0)):
         axes.text(1.04, place, f"n={count:,.0f}", transform=beside, va="center", size=8, color=INK)
     return figure
 
 
-def ratios_card(
-    ratios: pd.DataFrame, colours: Mapping[str, str], title: str
-) -> tuple[Figure, Axes]:
+def ratios_card(ratios: pd.DataFrame, colours: Mapping[str, str], title: str) -> Figure:
     """Ratios with their intervals, beside the four-fifths line."""
-    dots = ratios.drop(columns="chance")
-    return card(
-        Dots(dots, title, "Lowest rate over highest", (0, 1), REFERENCE, write=decimal), colours
-    )
+    dots, scale = ratios.drop(columns="chance"), "Lowest rate over highest"
+    return card(Dots(dots, title, scale, (0, 1), REFERENCE, write=decimal), colours)
 
 # %% ../../nbs/source/widgets/01_cards.ipynb #0e42cbe6
 SHOWN_DPI, DRAWN_DPI = 96, 144

@@ -27,10 +27,8 @@ from .panels import Explorer, Menu, Panel, Slider, View, present
 # %% ../../nbs/source/widgets/05_explore_bias.ipynb #d5b685d1
 def draw_sample_rates(sample: pd.DataFrame, whole: pd.DataFrame, favourable: str) -> Figure:
     """Each group's rate and rows in a sample, against its rate in the whole table."""
-    title, scale = (
-        "Rates in the sample. A black tick is the whole table's rate.",
-        f"Share for whom {favourable}",
-    )
+    title = "Rates in the sample. A black tick is the whole table's rate."
+    scale = f"Share for whom {favourable}"
     groups, rates = list(whole["group"]), whole["selection_rate"]
     figure = rates_card({"sample": sample}, [BLUE], title, scale, whole, groups)
     figure.axes[0].plot(rates, range(len(groups)), "|", color=INK, ms=9, mew=1.4, zorder=4)
@@ -41,7 +39,8 @@ def draw_sample_ratios(ratios: pd.DataFrame, chosen: int, whole: float) -> Figur
     """The ratio in each of several samples, with the chosen one in colour."""
     names = [f"sample {number + 1}" for number in range(len(ratios))]
     dots = ratios.assign(line=names if len(ratios) > 1 else "all rows", table="sample")
-    figure, axes = ratios_card(dots, {"sample": GREY}, "The ratio (solid line: whole table)")
+    figure = ratios_card(dots, {"sample": GREY}, "The ratio (solid line: whole table)")
+    [axes] = figure.axes
     axes.axvline(whole, color=INK, linewidth=1.2)
     value, low, high = ratios[["value", "low", "high"]].iloc[chosen]
     axes.plot([low, high], [chosen, chosen], color=BLUE, linewidth=2.5)

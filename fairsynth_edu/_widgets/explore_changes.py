@@ -74,9 +74,7 @@ def changes_view(study: Study, attribute: str, column: str, table: str) -> View:
         Dots(own, f"{group}, by {column}", scale, reach, shares=rates, write=writer(study))
         for group, own in dots.items()
     ]
-    cards = [
-        card(panel, {ORIGINAL: BLUE, "synthetic": ORANGE})[0] for panel in on_one_scale(panels)
-    ]
+    cards = [card(panel, {ORIGINAL: BLUE, "synthetic": ORANGE}) for panel in on_one_scale(panels)]
     left_out = " The smallest levels or groups are not drawn." * (len(shown) < len(lines))
     return cards, describe_moves(cells, study) + left_out
 

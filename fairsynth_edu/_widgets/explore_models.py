@@ -41,15 +41,11 @@ MOST_PROXIES = 8
 def draw_recovery(aucs: pd.Series, statement: str, added: str) -> Figure:
     """`aucs` holds all the columns together, then each alone; the `added` one is always shown."""
     alone = aucs.drop(TOGETHER).sort_values(ascending=False, kind="stable")
-    kept = list(dict.fromkeys([*alone.index.intersection([added]), *alone.index]))[
-        : MOST_PROXIES - 1
-    ]
-    shown = pd.concat([aucs[[TOGETHER]], alone[alone.index.isin(kept)]])
+    names = list(dict.fromkeys([*alone.index.intersection([added]), *alone.index]))
+    shown = pd.concat([aucs[[TOGETHER]], alone[alone.index.isin(names[: MOST_PROXIES - 1])]])
     dots = pd.DataFrame({"line": shown.index, "table": ORIGINAL, "value": shown.to_numpy()})
-    panel = Dots(
-        dots, f"What gives away that {statement}", AUC_SCALE, (0.4, 1.05), 0.5, write=decimal
-    )
-    return card(panel, {ORIGINAL: BLUE})[0]
+    title = f"What gives away that {statement}"
+    return card(Dots(dots, title, AUC_SCALE, (0.4, 1.05), 0.5, write=decimal), {ORIGINAL: BLUE})
 
 
 def describe_recovery(aucs: pd.Series, attribute: str, statement: str) -> str:
@@ -215,11 +211,8 @@ def draw_thresholds(decided: Rows, groups: Sequence[str], threshold: float) -> F
 
 # %% ../../nbs/source/widgets/06_explore_models.ipynb #f846b0f5
 MODEL_NAMES = {"logistic": "logistic regression", "boosting": "gradient boosting"}
-AMONG = {
-    None: "selection rate",
-    1: "true positive rate",
-    0: "false positive rate",
-}  # by real outcome
+# Each rate is the share selected among those with this real outcome.
+AMONG = {None: "selection rate", 1: "true positive rate", 0: "false positive rate"}
 
 
 def describe_errors(selected: Comparison, rate: str) -> str:
@@ -319,14 +312,7 @@ def explore_downstream(
     return present(
         draw,
         [tables, models, inputs, groups, cuts, rate],
-        static=[
-            tables,
-            models,
-            inputs,
-            first,
-            Slider("Threshold", [0.3, 0.5, 0.7], 1),
-            Menu("Rate", [None]),
-        ],
+        static=[tables, models, inputs, first, Slider("Threshold", [0.3, 0.5, 0.7], 1)],
         intro="A model learns from the training table, and then scores real people whom it has "
         "never seen. It selects those whose score is above the threshold.",
     )

@@ -223,14 +223,11 @@ class Sweep:
     def view(self, weight: float) -> View:
         real, synthetic = self.rates[ORIGINAL], self.rates[str(weight)]
         rates, title = {ORIGINAL: real, "synthetic": synthetic}, "Each group's rate in the table"
-        sentence = (
-            describe_weight(self.lines.iloc[WEIGHTS.index(weight)], self.real, self.inputs)
-            + self.note
-        )
+        sentence = describe_weight(self.lines.iloc[WEIGHTS.index(weight)], self.real, self.inputs)
         return [
             rates_card(rates, [BLUE, ORANGE], title, self.scale, real),
             draw_sweep(self.lines, self.real, weight),
-        ], sentence + omissions(len(synthetic))
+        ], sentence + self.note + omissions(len(synthetic))
 
 
 INTRO = (

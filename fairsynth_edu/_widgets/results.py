@@ -80,11 +80,8 @@ class ResultForm(ui.VBox):  # type: ignore[misc]
         def voice(option: Option) -> str | None:
             return self.asking.voice(option) or earlier(option)
 
-        table, sensitive, bins = (
-            self.given.table,
-            as_list(self.given.sensitive),
-            self.given.bins or {},
-        )
+        table, sensitive = self.given.table, as_list(self.given.sensitive)
+        bins = self.given.bins or {}
         groups = {name: labels_in(label_groups(table[name], bins.get(name))) for name in sensitive}
         taken = [self.given.target, *sensitive, self.given.person]
         others = [name for name in table if name not in taken]
@@ -112,7 +109,7 @@ class ResultForm(ui.VBox):  # type: ignore[misc]
         (figures, sentence), study = self.sweep.view(weight), self.sweep.study
         changes = measure_changes(study)
         if len(own := changes[changes["table"] == str(weight)].assign(table="synthetic")):
-            figures = [*figures, card(changes_panel(own, study), {"synthetic": ORANGE})[0]]
+            figures = [*figures, card(changes_panel(own, study), {"synthetic": ORANGE})]
         return figures, sentence
 
     @property
