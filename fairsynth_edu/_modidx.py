@@ -2421,6 +2421,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                            'fairsynth_edu/_report/focus.py'),
                                              'fairsynth_edu._report.focus.widest_gaps': ( 'source/report/focus.html#widest_gaps',
                                                                                           'fairsynth_edu/_report/focus.py'),
+                                             'fairsynth_edu._report.focus.with_compared': ( 'source/report/focus.html#with_compared',
+                                                                                            'fairsynth_edu/_report/focus.py'),
                                              'fairsynth_edu._report.focus.worst_verdicts': ( 'source/report/focus.html#worst_verdicts',
                                                                                              'fairsynth_edu/_report/focus.py')},
             'fairsynth_edu._report.lettering': { 'fairsynth_edu._report.lettering.dejavu_letters': ( 'source/report/lettering.html#dejavu_letters',

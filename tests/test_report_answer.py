@@ -123,6 +123,20 @@ def test_an_amount_leads_with_the_pay_gap(reports):
     assert cells_of(reports["pay"])["In the table", "Gap at equal test_score"][0] == "6,000 less"
 
 
+@pytest.mark.parametrize("label", [None, "Unknown", "Contractor"])
+def test_a_group_that_counts_in_no_gap_does_not_lead(label):
+    towns = np.repeat([*"abcdefg"], [400, 300, 200, 100, 100, 50, 50])
+    base = pd.Series(towns).map({"f": 45_000, "g": 20_000}).fillna(50_000)
+    table = pd.DataFrame({"town": towns, "pay": base + np.arange(1200) % 50 * 400 - 9800})
+    table["town"] = table["town"].mask(towns == "g", label)
+    aside = {"exclude_groups": {"town": [label]}} if label == "Contractor" else {}
+    answer = answer_of(audit(table, target="pay", sensitive="town", **aside))
+    assert answer.sentence == "Compared with a, mean pay is 5,000 less for f."
+    assert "f" in set(answer.picture.rows["line"])
+    answer = answer_of(audit(table, target="pay", threshold=50_000, sensitive="town", **aside))
+    assert "f" in set(answer.picture.rows["line"])
+
+
 def test_ten_groups_that_are_paid_alike_seldom_get_a_sure_gap():
     rng, sure = np.random.default_rng(0), []
     table = pd.DataFrame({"origin": [f"group {n % 10}" for n in range(600)]})

@@ -184,6 +184,18 @@ def test_bias_narrows_to_the_audits_ratio(undrawn):
         assert numbers("ratio of #", choose(panel, "Attribute", attribute)) == about(value)
 
 
+def test_a_caption_quotes_only_the_groups_that_set_its_ratio(undrawn):
+    hidden = (TABLE["hired"] == 0) & (TABLE.index % 4 == 0)
+    table = TABLE.assign(sex=TABLE["sex"].astype(object).mask(hidden, "Unknown"))
+    panel = widgets.explore_bias(table, **BY_SEX)
+    for size in ("300", "all"):
+        text = choose(panel, "Rows in the sample", size)
+        low, high = numbers("ale #%", text)
+        assert "Unknown" not in text and numbers("a ratio of #", text) == about(low / high)
+    study = comparison.Arguments(table=table, **ROLES).study(table)
+    assert "Lowest is Female" in explore_gerrymandering.grid_view(study, "")[1]
+
+
 def test_the_choice_of_sample_is_off_only_where_there_is_one_sample(undrawn):
     panel = widgets.explore_bias(TABLE, **ROLES)
     assert caption(panel) != choose(panel, "Which sample", "2")

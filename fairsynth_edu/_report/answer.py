@@ -26,7 +26,7 @@ from .._audit.study.checked import HOLDOUT, ORIGINAL
 from .._audit.study.options import CRITERIA, MEASURES
 from .._audit.study.sources import method_of
 from .contents import capital, name_of, show_progress, title_of
-from .focus import aimed_metric, models_lead, of_lead_model
+from .focus import aimed_metric, models_lead, of_lead_model, with_compared
 from .panel_kinds import Dots
 from .published import Published
 from .rate_sections import RATE_NAMES
@@ -93,7 +93,8 @@ MOST_PICTURED = 5
 def picture_of(shown: Published) -> Dots:
     study, of_model, pay = shown.study, models_lead(shown.study), pay_scores(shown)
     if study.original.amount is not None and pay and not of_model:
-        dots, which = group_dots(shown.amounts, attribute_of(pay[0]), "mean", MOST_PICTURED)
+        amounts = with_compared(shown.amounts, study)
+        dots, which = group_dots(amounts, attribute_of(pay[0]), "mean", MOST_PICTURED)
         return Dots(
             dots, f"Mean {study.target}, by {which}", "Lines are 95% intervals", write=amount
         )

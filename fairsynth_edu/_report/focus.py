@@ -4,12 +4,14 @@
 
 # %% auto #0
 __all__ = ['GRAVITY', 'MOST_GROUPS_SHOWN', 'MOST_JOINT_SHOWN', 'judged', 'aimed_metric', 'widest_gaps', 'worst_verdicts',
-           'lead_model', 'models_lead', 'of_lead_model', 'main_attributes', 'main_groups', 'standing_out']
+           'lead_model', 'models_lead', 'of_lead_model', 'main_attributes', 'with_compared', 'main_groups',
+           'standing_out']
 
 # %% ../../nbs/source/report/06_focus.ipynb #10d1a7ad
 import pandas as pd
 
 from .._audit.fairness.downstream import measure_downstream
+from .._audit.fairness.parity import measure_parity
 from .._audit.fairness.verdicts import measure_verdicts, that_count
 from .._audit.findings.wording import RATIO, Line, lines_of
 from .._audit.study.checked import JOIN, Study, kept
@@ -77,10 +79,18 @@ def main_attributes(study: Study) -> list[str]:
     return list(dict.fromkeys([*study.sensitive, JOIN.join(study.sensitive)]))
 
 
+def with_compared(amounts: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """The lines, with whether each group counts in a gap. An unknown or excluded one does not."""
+    keys = ["table", "attribute", "group"]
+    groups = amounts[keys].merge(measure_parity(study), "left", keys)
+    return amounts.assign(compared=groups["compared"].eq(True).to_numpy())
+
+
 def main_groups(lines: pd.DataFrame, figure: str, most: int) -> pd.DataFrame:
     """The lines of up to `most` groups, given those of one attribute."""
     about = lines.reindex(columns=["table", "group", "small", "compared", "count", figure])
-    large = about[about["compared"].eq(True) | about["small"].ne(True)].dropna(subset=figure)
+    counts = about["compared"].eq(True) if "compared" in lines else about["small"].ne(True)
+    large = about[counts].dropna(subset=figure)
     ends = large.sort_values(figure).groupby("table", dropna=False).nth([0, -1])["group"]
     largest = about.sort_values("count", ascending=False, kind="stable")["group"]
     return lines[lines["group"].isin(list(dict.fromkeys([*ends, *largest]))[:most])]

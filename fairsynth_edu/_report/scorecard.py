@@ -53,6 +53,7 @@ from fairsynth_edu._report.focus import (
     models_lead,
     of_lead_model,
     widest_gaps,
+    with_compared,
     worst_verdicts,
 )
 from .published import Published
@@ -130,13 +131,13 @@ def gap_scores(
     return scores
 
 # %% ../../nbs/source/report/14_scorecard.ipynb #b2034ed4
-def mean_gaps(amounts: pd.DataFrame) -> pd.DataFrame:
-    """Each large group's mean minus its reference group's, and whether that is beyond chance."""
+def mean_gaps(amounts: pd.DataFrame, study: Study) -> pd.DataFrame:
+    """Each compared group's mean minus its reference group's, and whether that is beyond chance."""
     is_base, keys = amounts["group"] == amounts["reference"], ["table", "attribute"]
     base = amounts[keys].merge(amounts[is_base], "left", keys).set_axis(amounts.index)
     value = amounts["mean"] - base["mean"]
     reach = np.hypot(amounts["mean_high"] - amounts["mean"], base["mean_high"] - base["mean"])
-    listed_here = ~is_base & ~amounts["small"]
+    listed_here = ~is_base & with_compared(amounts, study)["compared"]
     tries = listed_here.groupby([amounts[key] for key in keys]).transform("sum").clip(lower=1)
     stricter = ndtri(1 - 0.025 / tries.to_numpy(float)) / ndtri(0.975)  # the widest is picked
     return amounts.assign(value=value, sure=value.abs() > stricter * reach)[listed_here]
@@ -161,8 +162,9 @@ def pay_scores(shown: Published) -> list[Score]:
     """The raw gap of an amount, and the adjusted gap if one was asked for."""
     study, scores = shown.study, []
     if len(amounts := measure_amounts(study)):
-        widths = mean_gaps(amounts[amounts["attribute"].isin(study.sensitive)])["value"].abs()
-        gaps = mean_gaps(shown.amounts).loc[widths.sort_values(ascending=False).index]
+        single = amounts[amounts["attribute"].isin(study.sensitive)]
+        widths = mean_gaps(single, study)["value"].abs()
+        gaps = mean_gaps(shown.amounts, study).loc[widths.sort_values(ascending=False).index]
         scores += against_reference(f"Mean {study.target}", gaps, amount)
     full = measure_adjusted(study)
     full = full[(full["kind"] == "adjusted") & full["attribute"].isin(study.sensitive)]

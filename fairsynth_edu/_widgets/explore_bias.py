@@ -76,24 +76,25 @@ class Samples:
     def __init__(self, study: Study, names: Sequence[str]) -> None:
         self.study, self.whole = study, Comparison(study, study.original, names)
         groups = codes_of(self.whole.rows.groups.iloc[:, 0])
-        self.is_small, rng = self.whole.rates["small"].to_numpy()[groups], study.rng()
+        self.is_compared, rng = self.whole.rates["compared"].to_numpy()[groups], study.rng()
         self.orders = [rng.permutation(study.original.usable) for _ in range(SAMPLES)]
         self.compare = cache(self.measure)
 
-    def measure(self, size: int, sample: int, small: bool) -> Comparison:
-        """The sample's rows from the groups that are small, or from those that set the ratio."""
+    def measure(self, size: int, sample: int, compared: bool) -> Comparison:
+        """The sample's rows from the groups that set the ratio, or from the others."""
         positions = self.orders[sample][:size]
-        rows = self.whole.rows.take(positions[self.is_small[positions] == small])
+        rows = self.whole.rows.take(positions[self.is_compared[positions] == compared])
         return Comparison(replace(self.study, min_group_size=1), rows)
 
     def view(self, size: int, number: int) -> View:
-        whole, whole_ratio = self.whole.rates, self.whole.ratio["value"]
-        is_all = size == len(self.orders[0])
-        samples = [self.whole] if is_all else [self.compare(size, n, False) for n in range(SAMPLES)]
+        whole = self.whole.rates.assign(small=~self.whole.rates["compared"])
+        whole_ratio, is_all = self.whole.ratio["value"], size == len(self.orders[0])
+        samples = [self.whole] if is_all else [self.compare(size, n, True) for n in range(SAMPLES)]
         chosen = min(number, len(samples)) - 1
-        rates, ratios = samples[chosen].rates, pd.DataFrame([each.ratio for each in samples])
+        rates = whole if is_all else samples[chosen].rates
+        ratios = pd.DataFrame([each.ratio for each in samples])
         if whole["small"].any() and not is_all:
-            rates = pd.concat([rates, self.compare(size, chosen, True).rates.assign(small=True)])
+            rates = pd.concat([rates, self.compare(size, chosen, False).rates.assign(small=True)])
         sentence = describe_sample(rates[~rates["small"]], ratios.iloc[chosen])
         start = f"All {size:,} rows." if is_all else f"Sample {number}, of {size:,} rows."
         if not is_all and not np.isnan(whole_ratio):
@@ -104,8 +105,8 @@ class Samples:
             )
         if whole["small"].any():
             sentence += (
-                f" Groups with under {self.study.min_group_size} rows in the whole table have a "
-                "hollow dot, and are not in the ratio."
+                f" Groups that are not known, or have under {self.study.min_group_size} rows in "
+                "the whole table, have a hollow dot and are not in the ratio."
             )
         shown = whole[whole["group"].isin(groups_to_show(whole))]
         return [

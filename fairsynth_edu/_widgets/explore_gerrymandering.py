@@ -89,7 +89,7 @@ def describe_grid(ratios: pd.DataFrame, rates: pd.DataFrame) -> str:
     if np.isnan(both["value"]):
         return sentence
     amount = "more than" if both["value"] < both["chance"] else "no more than"
-    cells = rates[(rates["attribute"] == both["attribute"]) & ~rates["small"]]
+    cells = rates[(rates["attribute"] == both["attribute"]) & rates["compared"]]
     lowest = cells.sort_values("selection_rate").iloc[0]
     sentence += f" Lowest is {lowest['group']}, at {percent(lowest['selection_rate'])}."
     return (
