@@ -267,6 +267,14 @@ def test_a_given_model_is_never_scored_on_rows_that_it_saw(model, undrawn):
     assert "Accuracy needs a holdout" in caption(widgets.explore_tradeoff(TABLE, model=model))
 
 
+def test_the_explorers_take_a_models_person(undrawn):
+    table = TABLE[:400].assign(who=np.arange(400)).iloc[np.arange(400).repeat(3)]
+    model = FairVAE(**ROLES, person="who", random_state=0).fit(table)
+    [_, columns, _] = widgets.explore_changes(table, model=model).widgets
+    assert "degree" in str(columns.options) and "who" not in str(columns.options)
+    assert "ratio" in caption(widgets.explore_gerrymandering(table, model=model))
+
+
 def test_a_ratio_that_cannot_be_measured_comes_with_its_reason(model, undrawn):
     few = HOLDOUT.head(40)
     assert "n/a: a ratio needs two groups" in caption(

@@ -98,6 +98,7 @@ class Arguments(Options):
             sensitive=sensitive,
             bins=model.bins,
             column_types=model.column_types,
+            person=model.person,
             exclude_groups={name: groups for name, groups in excluded if name in sensitive},
         )
 

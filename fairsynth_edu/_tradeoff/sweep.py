@@ -167,8 +167,7 @@ def tradeoff(
     named = {repr(w): w for w in sorted(check_between(w, "weights", 0) for w in weights)}
     holdout = check_table(holdout, "holdout")
     given = Arguments(None, None, pos_label, threshold, None, random_state, holdout, table=original)
-    given = replace(given, estimator=estimator, reference=reference, person=model.person)
-    given = given.with_model(model)
+    given = replace(given, estimator=estimator, reference=reference).with_model(model)
     real = given.study()  # a mistake in the arguments shows before anything slow starts
     learner = check_search(real, estimator)
     n = min(len(given.table), MOST_TRAINING_ROWS)

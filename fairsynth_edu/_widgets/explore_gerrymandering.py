@@ -126,7 +126,8 @@ def grid_explorer(given: Arguments, model: "FairVAE", report: Progress) -> Explo
     report(FITTED, "Sampling")
     target = check_column(given.table, given.target, "target")
     sensitive = check_columns(given.table, given.sensitive, "sensitive")
-    needed = [target, *sensitive, *(given.bins or {})]  # other columns would only cost time
+    person = [] if given.person is None else [given.person]
+    needed = [target, *sensitive, *(given.bins or {}), *person]  # others would only cost time
     types = {name: kind for name, kind in (given.column_types or {}).items() if name in needed}
     given = replace(given, table=given.table[list(dict.fromkeys(needed))], column_types=types)
     sizes = given.study().original.groups.nunique()

@@ -273,6 +273,11 @@ def test_the_slides_fit_and_give_each_prediction_its_result(page, errors, site, 
     assert errors == []
 
 
+def test_a_report_in_a_lesson_keeps_its_notes_under_their_labels(page, site):
+    page.goto(site + "lessons/08_your_own_audit.html")
+    expect(page.locator(".scorecard th small").last).to_have_css("display", "block")
+
+
 def test_the_instructors_notes_open_beside_the_slides(page, site):
     page.goto(f"{site}{DECKS[0]}#/discuss")
     page.wait_for_function("window.Reveal?.isReady()")
