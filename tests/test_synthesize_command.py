@@ -128,6 +128,7 @@ def test_a_private_run_gives_away_no_count_of_real_rows(synthesize, monkeypatch)
         ("fair.csv", "--rows 0", "--rows"),
         ("fair.csv", "--target hire", "--target hire is not a column. Choose from: sex, race"),
         ("fair.csv", "--bins experience", "as in --bins age=25,60"),
+        ("fair.csv", "--bins experience=3 experience=9", "names 'experience' twice"),
         ("fair.csv", "--bins experience=9,3", "rising cut points"),
     ],
 )

@@ -153,7 +153,10 @@ def parse_pairs(
         if not name:
             typed = Option(example.name, word)
             raise InputError([typed, " must name a column, as in ", example, "."])
-        pairs[column_named(table, name, example.name)] = value.strip()
+        if (column := column_named(table, name, example.name)) in pairs:
+            cause = f" names {column!r} twice. Name it once, as in "
+            raise InputError([Option(example.name), cause, example, "."])
+        pairs[column] = value.strip()
     return pairs
 
 
