@@ -1,6 +1,7 @@
 """Admissible columns, the level, excluded groups, scikit-learn's tools and the search."""
 
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -84,6 +85,57 @@ def test_a_penalty_that_lifts_is_told_why_it_cannot_or_does(model):
         model.retune(penalty=lift, fairness_weight=100)
     after = rates(model.retune(penalty=lift, fairness_weight=100, level_to="highest"))
     np.testing.assert_allclose(after[["B", "W"]], REAL["W"], atol=0.015)
+
+
+def test_half_the_weight_leaves_half_the_gap_to_the_highest_of_several_groups(model):
+    lifted = model.retune(sensitive=["race"], exclude_groups=None, level_to="highest")
+    before, after = (rates(lifted.retune(fairness_weight=weight)) for weight in (0, 0.5))
+    np.testing.assert_allclose(after, (before + before.max()) / 2, atol=0.01)
+
+
+def test_a_penalty_of_the_users_own_compares_within_the_admissible_columns(model):
+    def gap(probabilities, groups):
+        return (probabilities[groups == 0, 1].mean() - probabilities[groups == 1, 1].mean()) ** 2
+
+    own = model.retune(penalty=gap, fairness_weight=200, admissible="area")
+    within = own.sample(40_000).groupby(["area", "race"])["approved"].mean().unstack()
+    np.testing.assert_allclose(within["B"], within["W"], atol=0.015)
+    assert "admissible columns held equal" in own.fairness_["note"][0]
+
+
+@pytest.fixture(scope="module")
+def hidden_groups():
+    """Only `a` shows in the other column. `b` and `c` look alike, and are treated differently."""
+    rng = np.random.default_rng(0)
+    group = rng.choice([*"abc"], 2000)
+    x = rng.normal(2 * (group == "a")).round(1)
+    y = rng.random(2000) < pd.Series(group).map({"a": 0.82, "b": 0.77, "c": 0.1})
+    model = FairVAE(target="y", sensitive="group", max_epochs=2, random_state=0)
+    return model.fit(pd.DataFrame({"group": group, "x": x, "y": y}))
+
+
+@pytest.mark.parametrize("settings", [{"exclude_groups": {"group": "b"}}, {"level_to": "highest"}])
+@pytest.mark.filterwarnings("ignore:(Parity was not|A model that says yes)")
+def test_a_blind_copy_names_the_group_whose_rate_it_cannot_keep(hidden_groups, settings):
+    with pytest.warns(UserWarning, match="rate was not kept for group = b:") as caught:
+        blind = hidden_groups.retune(blind=True, **settings)
+    plain = hidden_groups.retune(fairness_weight=0)
+    before, after = (m.sample(9000).groupby("group")["y"].mean()["b"] for m in (plain, blind))
+    said = float(re.search(r"up to (\S+) points", " ".join(str(w.message) for w in caught))[1])
+    assert said == pytest.approx(100 * (before - after), rel=0.3)
+
+
+@pytest.mark.filterwarnings("ignore:(The real rate|A model that says yes)")
+def test_the_highest_rate_stays_in_a_copy_that_is_partly_blind(hidden_groups):
+    lifted = hidden_groups.retune(blind=True, level_to="highest", fairness_weight=0.5)
+    plain = hidden_groups.retune(fairness_weight=0)
+    before, after = (m.sample(9000).groupby("group")["y"].mean()["a"] for m in (plain, lifted))
+    assert after == pytest.approx(before, abs=0.005)
+
+
+def test_resampled_inputs_never_hold_the_target():
+    inputs, outcome = FairVAE(**ROLES, max_epochs=1, random_state=0).fit_resample(TABLE[:900])
+    assert list(inputs) == list(TABLE.columns.drop("approved")) and outcome.name == "approved"
 
 
 @pytest.mark.parametrize(

@@ -111,6 +111,9 @@ class BlindCells(Cells):
     def adjusted(self, offsets: Tensor) -> Tensor:
         return adjusted(self.hidden, self.membership.mix(offsets))
 
+    def at_weight(self, weight: float) -> Cells:
+        return replace(self, hidden=blend(self.logits, self.hidden, weight))
+
 
 def blend(plain: Tensor, hidden: Tensor, blindness: float) -> Tensor:
     """Logits that are this share of the way from knowing the group to not knowing it."""

@@ -78,6 +78,10 @@ class Cells:
         """The logits with each cell's offsets (cells, outcomes, knots)."""
         return adjusted(self.logits, offsets.index_select(0, self.cell))
 
+    def at_weight(self, weight: float) -> "Cells":
+        """The cells as the copy's outcomes are drawn at this fairness weight."""
+        return self
+
     def distance(self, a: Tensor, b: Tensor) -> Tensor:
         """The squared Hellinger distance between rows of shares, averaged over the cells."""
         return self.share @ (((a + 1e-12).sqrt() - (b + 1e-12).sqrt()) ** 2).sum(1)

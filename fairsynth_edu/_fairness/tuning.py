@@ -124,9 +124,9 @@ class Solver(ABC):
 
     def part_of(self, offsets: Tensor, weight: float) -> Tensor:
         """This share of the way to some offsets, with the rates that are kept put back."""
-        cells, offsets = self.cells, min(weight, 1) * offsets
+        cells, offsets = self.cells.at_weight(min(weight, 1)), min(weight, 1) * offsets
         for _ in range(RESTORING_STEPS if 0 < weight < 1 else 0):
-            rates = cells.anchored(cells.means(self.probabilities(offsets)))
+            rates = cells.anchored(cells.means(cells.adjusted(offsets).softmax(1)))
             offsets = offsets + ((cells.plain_rates + 1e-9) / (rates + 1e-9)).log()[..., None]
         return offsets
 
@@ -178,7 +178,7 @@ class ParitySolver(Solver):
         return min(weight, 1) * self.at_parity
 
     def solve(self, weight: float) -> Tensor:
-        if self.cells.regression:  # a gap that cannot quite close gives no measure of the force
+        if self.cells.regression or self.cells.anchors is not None:
             return self.part_of(self.at_parity, weight)
         return self.at_parity if weight == 1 else super().solve(weight)
 
@@ -188,15 +188,24 @@ ONE_WAY = 0.9  # of all the pulls, the part that does not cancel
 
 
 class PenaltySolver(Solver):
-    """Minimises a penalty that the user wrote. It is given the `shown` rows, and their groups."""
+    """Minimises a penalty that the user wrote. It is given each stratum's `shown` rows."""
 
     def __init__(self, cells: Cells, penalty: Penalty, groups: Tensor, shown: Tensor) -> None:
         super().__init__(cells)
-        self.penalty, self.shown = penalty, shown
-        self.groups = groups[shown].unique(return_inverse=True)[1]
+        self.penalty, self.rows = penalty, cells.stratum[cells.cell].argsort(stable=True)
+        self.rows = self.rows[shown[self.rows]]
+        self.sizes = cells.stratum[cells.cell[self.rows]].unique(return_counts=True)[1].tolist()
+        self.groups = groups[self.rows].unique(return_inverse=True)[1].split(self.sizes)
 
     def fairness_loss(self, probabilities: Tensor) -> Tensor:
-        return checked(self.penalty(probabilities[self.shown], self.groups))
+        losses = (
+            len(part) / len(self.rows) * checked(self.penalty(part, groups))
+            for part, groups in zip(
+                probabilities[self.rows].split(self.sizes), self.groups, strict=True
+            )
+            if groups.min() < groups.max()
+        )
+        return sum(losses, 0 * probabilities.sum())
 
     def is_held_back(self, after: Tensor) -> bool:
         """Whether what is left of the penalty asks all groups for more of one outcome."""

@@ -109,6 +109,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         ``penalty(probabilities, groups)`` gets torch tensors of shape (rows, outcomes), outcomes
         in sorted order, and (rows,), groups numbered in sorted order. It returns one number.
         With `pos_label` or `threshold`, the outcomes are two: unfavourable, then favourable.
+        With `admissible`, it is called on each combination of those columns.
     blind : bool
         Aim at a model that is trained on the copy without the sensitive columns. It gets there
         through their proxies, and the table's own rates may stay apart.
@@ -159,7 +160,8 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
     fairness_ : DataFrame
         Each ``metric`` that is expected ``before`` and ``after`` the fairness step, for two values
         of ``subject``: the table, and an ideal model that is trained on it. ``aimed_at`` marks the
-        one that the loss acts on, and ``note`` says why the table's ratio may not be 1.
+        one that the loss acts on, and ``note`` says why the table's ratio may not be 1. With
+        `admissible`, each gap is the one with those columns held equal.
 
     Examples
     --------
@@ -250,13 +252,14 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
     def fit_resample(
         self, table: pd.DataFrame, y: object = None, *, sample_weight: object = None
     ) -> tuple[pd.DataFrame, pd.Series]:
-        """Fit, and return as many fair rows, as ``X, y``.
+        """Fit, and return as many fair rows, as ``X, y``. ``X`` never holds the target.
 
         In imbalanced-learn's ``Pipeline`` this runs on the training rows alone, so a model is
         trained on the copy, and scored on real rows that the generator never saw.
         """
         rows = self.fit(table, y, sample_weight=sample_weight).sample(self.n_rows_)
-        return rows.filter(list(public_frame(table).columns)), rows[self.target]
+        inputs = [name for name in public_frame(table) if name != self.target]
+        return rows.filter(inputs), rows[self.target]
 
     def _fit(
         self,

@@ -4,11 +4,11 @@
 
 # %% auto #0
 __all__ = ['DRAWS', 'RATE_IS_KEPT', 'FAVOURABLE', 'CLOSE_RATES', 'CLOSE_RATIO', 'FEW_SELECTED', 'WHY', 'favourable_codes',
-           'decile_questions', 'Levelling', 'check_levelling', 'model_misses', 'expected_figures']
+           'decile_questions', 'Levelling', 'check_levelling', 'model_misses', 'table_states', 'not_kept',
+           'expected_figures']
 
 # %% ../../nbs/source/model/05_levelling.ipynb #1e4cc4ca
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -23,7 +23,6 @@ from fairsynth_edu._fairness.decisions import (
     Aim,
     BlindCells,
     DecisionSolver,
-    blend,
     decide,
 )
 from .._fairness.losses import Cells
@@ -35,12 +34,26 @@ from fairsynth_edu._fairness.tuning import (
     lowest_ratio,
 )
 from .blind import Blindness
-from .division import Division, excluded_groups, make_cells, misses, unlevelled
+from fairsynth_edu._model.division import (
+    Division,
+    excluded_groups,
+    group_names,
+    make_cells,
+    misses,
+    unlevelled,
+)
 from .generator import Generator
 from .sampling import Sampler
 from .settings import check_blind, make_division
 from .strata import post_stratified
-from .._table.errors import InputError, InputWarning, Option, Sentence, check_between
+from fairsynth_edu._table.errors import (
+    InputError,
+    InputWarning,
+    Option,
+    Sentence,
+    check_between,
+    listed,
+)
 from fairsynth_edu._table.roles import (
     check_numbers,
     favourable_labels,
@@ -177,6 +190,8 @@ class Levelling:
         offsets[numbers] = found.float()
         blindness = min(weight, 1) if self.blind else 0.0
         sampler = Sampler(self.generator, self.division, offsets, self.blind, blindness)
+        if self.blind:
+            notes += not_kept(self, cells, numbers, sampler)
         return sampler, weight, steps, notes
 
 
@@ -230,11 +245,38 @@ def model_misses(aim: Aim, probabilities: Tensor, whole: bool) -> Iterator[Input
         )
 
 # %% ../../nbs/source/model/05_levelling.ipynb #7392e478
+def table_states(cells: Cells, numbers: Tensor, sampler: Sampler) -> list[Tensor]:
+    """The probabilities that the rows' outcomes are drawn from, before and after the step."""
+    drawn = cells.at_weight(sampler.blindness).adjusted(sampler.offsets[numbers].double())
+    return [cells.plain[0], drawn.softmax(1)]
+
+
+def not_kept(
+    levelling: Levelling, cells: Cells, numbers: Tensor, sampler: Sampler
+) -> Iterator[InputWarning]:
+    """A warning for the groups whose rates were to stay, or not to fall, and did."""
+    before, after = table_states(cells, numbers, sampler)
+    groups = numbers // levelling.division.n_strata
+    change = cells.merged(cells.means(after - before), groups)
+    moved = change.cumsum(1).abs().amax(1) * levelling.excluded[groups]
+    if cells.anchors is not None and levelling.favourable is not None:
+        moved = moved.maximum(-(change @ levelling.favourable)[:, 0])
+    if len(missed := groups[moved > CLOSE_RATES].unique()):
+        names = np.array(group_names(levelling.division))[missed.numpy()]
+        yield InputWarning(
+            f"The real rate was not kept for {listed(names, 5)}: it is expected to move by up to "
+            f"{100 * moved.max():.1f} points.",
+            ["The other columns tell too little of a group for ", Option("blind", True), "."],
+        )
+
+# %% ../../nbs/source/model/05_levelling.ipynb #1f259fe5
 WHY = {
     "parity": "A blind model learns only what the other columns show, so outcomes are moved along "
     "them until its decisions are level. That need not level the table's own rates.",
     "errors": "Equal error rates are not equal rates: where the real outcome is commoner in one "
     "group, it stays commoner in the copy.",
+    "admissible": "The aim compares groups with the admissible columns held equal. A gap that runs "
+    "through those columns stays, so the table's plain rates may differ.",
 }
 
 
@@ -242,13 +284,12 @@ def expected_figures(levelling: Levelling, sampler: Sampler) -> pd.DataFrame:
     """The `fairness_` attribute."""
     penalty, favourable, lines = levelling.penalty, levelling.favourable, []
     cells, numbers = levelling.cells(for_model=False)
-    offsets, logits = sampler.offsets[numbers].double(), cells.logits
-    if isinstance(cells, BlindCells):
-        cells = replace(cells, hidden=blend(logits, cells.hidden, sampler.blindness))
-    states = [logits.softmax(1), cells.adjusted(offsets).softmax(1)]
+    states = table_states(cells, numbers, sampler)
     if levelling.questions is not None:
         states = [probabilities @ levelling.questions for probabilities in states]
     why = WHY["errors" if penalty in ERROR_RATES else "parity"] * levelling.for_model
+    if levelling.division.admissible or levelling.division.held:
+        why = f"{why} {WHY['admissible']}".strip()
     ratios = [lowest_ratio(cells, state) for state in states]
     lines.append(("table", "demographic_parity_ratio", *ratios, not levelling.for_model, why))
 
