@@ -234,6 +234,15 @@ def test_separate_penalties_gerrymander_and_a_joint_one_does_not(model, undrawn)
     assert model.intersectional and model.fairness_weight_ == 1
 
 
+def test_the_grid_follows_a_models_level_and_excluded_groups(undrawn):
+    table = TABLE.assign(site=np.random.default_rng(0).choice(["east", "west", "other"], 2000))
+    settings = {"level_to": "highest", "exclude_groups": {"site": "other"}, "random_state": 0}
+    model = FairVAE(target="hired", sensitive=["sex", "race", "site"], **settings).fit(table)
+    panel = widgets.explore_gerrymandering(table, model=model)
+    assert "for race alone" in caption(panel) and min(numbers("# for", caption(panel))) > 0.9
+    assert min(numbers("# for", choose(panel, "Attributes", "sex & site"))[1:]) > 0.9
+
+
 def test_downstream_shows_the_audits_figures_and_exposes_fakes(undrawn):
     table, holdout = (make_biased_table(1500, bias=0.3, random_state=seed) for seed in (0, 1))
     shuffled = table.sample(frac=1, random_state=0).reset_index(drop=True)

@@ -63,7 +63,11 @@ class Arguments(Options):
         self.random_state = choose_seed(self.random_state)
 
     def study(self, synthetic: object = None) -> Study:
-        return replace(study_tables(self.table, synthetic, self), was_split=self.was_split)
+        """As in the model, a column that is not compared excludes no group."""
+        compared, named = list(map(str, as_list(self.sensitive))), self.exclude_groups or {}
+        excluded = {name: groups for name, groups in named.items() if str(name) in compared}
+        study = study_tables(self.table, synthetic, replace(self, exclude_groups=excluded))
+        return replace(study, was_split=self.was_split)
 
     def with_holdout(self) -> Self:
         """If there is no holdout, a random fifth of the table becomes one."""
@@ -88,7 +92,6 @@ class Arguments(Options):
                 fitted = f", but the model was fitted with {model.bins!r}."
                 raise InputError([Option("bins", self.bins), fitted], "Leave one out.")
         sensitive = as_list(model.sensitive if self.sensitive is None else self.sensitive)
-        excluded = (model.exclude_groups or {}).items()
         favoured = model if self.pos_label is None and self.threshold is None else self
         return replace(
             self,
@@ -99,7 +102,7 @@ class Arguments(Options):
             bins=model.bins,
             column_types=model.column_types,
             person=model.person,
-            exclude_groups={name: groups for name, groups in excluded if name in sensitive},
+            exclude_groups=model.exclude_groups,
         )
 
 # %% ../../nbs/source/tradeoff/00_comparison.ipynb #e5810baa

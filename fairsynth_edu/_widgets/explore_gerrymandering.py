@@ -147,14 +147,17 @@ def grid_explorer(given: Arguments, model: "FairVAE", report: Progress) -> Explo
     kinds = ["separate: one for each attribute", "joint: one for their combinations"]
     attributes = Menu("Attributes", pairs, names=names, option="sensitive")
     penalty = Menu("Penalty", [False, True], names=kinds)
+    if model.level_to == "highest" or callable(model.penalty):  # neither takes separate penalties
+        penalty = Menu("Penalty", [True])
+    aim = model.fairness_["note"][0] or "At a weight of 1 each is at parity, so look at the cells."
     weight = partial(Slider, "Fairness weight", option="fairness_weight")
     return present(
         draw,
         [attributes, penalty, weight([0, 0.25, 0.5, 0.75, 1], start=4)],
         static=[Menu("Attributes", pairs[:1]), penalty, weight([0, 0.5, 1], start=2)],
         intro=f"Each cell is one group's rate among {ROWS:,} synthetic rows, and the margins are "
-        "each attribute alone. At a weight of 1 each is at parity, so look at the cells. So many "
-        "rows give a sharp picture of the generator, but no more certainty about the world.",
+        f"each attribute alone. {aim} So many rows give a sharp picture of the generator, but no "
+        "more certainty about the world.",
     )
 
 # %% ../../nbs/source/widgets/08_explore_gerrymandering.ipynb #99d0e669
