@@ -25,6 +25,7 @@ def string_dtype(storage: Any, nan: bool) -> Any:
 
 TYPES: dict[str, tuple[type, Callable[[Any], list[Any]], Callable[..., Any]]] = {
     "tuple": (tuple, list, lambda *items: items),
+    "set": (set, lambda x: sorted(x, key=str), lambda *items: set(items)),
     "dict": (dict, lambda x: [list(pair) for pair in x.items()], lambda *pairs: dict(pairs)),
     "bytes": (bytes, lambda x: [x.hex()], bytes.fromhex),
     "decimal": (Decimal, lambda x: [str(x)], Decimal),

@@ -236,10 +236,9 @@ def value_of(cell: object) -> str:
 
 def blanks_for(name: Hashable, na_values: Any) -> set[str]:
     """The values that the caller names as blanks in this column."""
-    marks = na_values.get(name) if isinstance(na_values, Mapping) else na_values
-    return {
-        value_of(mark) for mark in (marks if is_list_like(marks) else [marks]) if mark is not None
-    }
+    marks: Any = na_values.get(name) if isinstance(na_values, Mapping) else na_values
+    several = marks if is_list_like(marks) else [marks]
+    return {value_of(mark) for mark in several if mark is not None}
 
 
 def with_blanks(cells: pd.Series, blanks: set[str]) -> pd.Series:
