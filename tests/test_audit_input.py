@@ -279,7 +279,7 @@ def test_amounts_in_text_count_as_the_numbers_do(style):
             np.testing.assert_allclose(
                 rows.weights / rows.weights.max(), table["w"] / table["w"].max()
             )
-            assert rows.found_in(weighted.original).all()
+            assert rows.fingerprints.tolist() == weighted.original.fingerprints.tolist()
         banded = prepare(*tables, target="hired", sensitive="x", bins={"x": [cut]})
         for rows in banded.tables.values():
             assert rows.groups["x"].str.startswith("over").tolist() == (amounts > cut).tolist()

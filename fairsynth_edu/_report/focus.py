@@ -37,12 +37,12 @@ GRAVITY = {"outside": 0, "undecided": 1, "within": 2}
 
 
 def worst_verdicts(study: Study) -> pd.DataFrame:
-    """The verdicts that count, from the worst. A single column goes before an intersection."""
+    """The verdicts that count, from the worst. If both fail, a column precedes an intersection."""
     lines = that_count(measure_verdicts(study), study)
     order = pd.DataFrame(
         {
             "verdict": lines["verdict"].map(GRAVITY),
-            "joint": ~lines["attribute"].isin(study.sensitive),
+            "joint": ~lines["attribute"].isin(study.sensitive) & (lines["verdict"] != "within"),
             "value": lines["value"] * (1 if study.aim.kind == "ratio" else -1),
         }
     )

@@ -12,7 +12,7 @@ from functools import partial
 
 import pandas as pd
 
-from .._audit.fairness.adjusted import measure_adjusted
+from .._audit.fairness.adjusted import held_equal, measure_adjusted
 from .._audit.fairness.averages import measure_amounts, references_of
 from .._audit.fairness.explained import OF_GAP, measure_explained
 from fairsynth_edu._audit.findings.wording import (
@@ -24,7 +24,7 @@ from fairsynth_edu._audit.findings.wording import (
     percent,
 )
 from .._audit.study.checked import ORIGINAL, Study
-from .focus import main_attributes, main_groups, standing_out
+from .focus import main_attributes, main_groups, standing_out, with_compared
 from .panel_kinds import Dots, on_one_scale
 from .rate_sections import references
 from fairsynth_edu._report.section import (
@@ -42,7 +42,7 @@ from .._table.errors import listed
 # %% ../../nbs/source/report/09_pay_sections.ipynb #f3ef1e77
 def plot_amounts(lines: pd.DataFrame, study: Study) -> Iterator[Dots]:
     for by in main_attributes(study):
-        means, which = group_dots(lines, by, "mean")
+        means, which = group_dots(with_compared(lines, study), by, "mean")
         same = lines.loc[means.index]
         medians, top = (as_dots(same, "group", figure) for figure in ("median", "quartile_4"))
         pair = (
@@ -72,7 +72,7 @@ AVERAGES = Section(
     "Brackets hold a 95% interval: how far the mean could be off with this many rows. For the "
     "quarters, everyone is ranked and cut into four equal parts, so an even spread is 25% in each.",
     remark=lambda lines, study: f"Ratios are over {references(references_of(study))}.",
-    excerpt=partial(standing_out, "mean"),
+    excerpt=lambda lines, study: standing_out("mean", with_compared(lines, study), study),
     listing=list_amounts,
     plot=plot_amounts,
     across=lambda lines, study: 3,
@@ -88,8 +88,9 @@ def gap_panel(dots: pd.DataFrame, title: str, study: Study, how: str = "") -> Do
 
 
 def plot_adjusted(lines: pd.DataFrame, study: Study) -> list[Dots]:
-    held, panels = f", at equal {listed(study.adjust_for)}", []
+    panels = []
     for by in main_attributes(study):
+        held = f", at equal {listed(held_equal(study, by))}" * bool(held_equal(study, by))
         gaps = lines[(lines["attribute"] == by) & ~lines["withheld"]]
         dots = as_dots(main_groups(gaps, "value", MOST_LINES), "group")
         some = how_many(dots["line"].nunique(), gaps["group"].nunique())

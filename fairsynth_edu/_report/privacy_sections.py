@@ -70,8 +70,8 @@ def plot_privacy_groups(lines: pd.DataFrame, study: Study) -> Iterator[Dots]:
 def list_privacy_groups(lines: pd.DataFrame, study: Study) -> Columns:
     return {
         "Group": lines["group"],
-        "In the original": lines["count"].map(count),
-        "Other real people": lines["holdout_count"].map(count),
+        "Rows in the original": lines["count"].map(count),
+        "Other real rows": lines["holdout_count"].map(count),
         "AUC": ranged(lines, decimal),
     }
 

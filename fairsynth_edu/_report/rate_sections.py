@@ -85,7 +85,7 @@ def about_parity(lines: pd.DataFrame, study: Study) -> str:
         if study.reference
         else ""
     )
-    words = [f"An impact ratio is a group's rate over {over}the highest rate."]
+    words = [f"An impact ratio is a group's rate over {over}the highest that counts in a gap."]
     if truth := study.settings.get("truth"):
         words.append(
             f"The true positive rate is the share selected among those for whom {truth}, and the "
@@ -210,6 +210,8 @@ def rule_of(study: Study) -> str:
 
 def about_rule(lines: pd.DataFrame, study: Study) -> str:
     against = f", against {references(study.reference)}" if study.reference else ""
+    if 0 < len(study.reference) < len(study.sensitive):
+        against += ", and between any two groups by other columns and in intersections"
     counted = " Only the models that do not see the groups count." if study.aim.blind else ""
     return f"The rule is {rule_of(study)}{against}.{counted} A verdict speaks of this rule alone."
 

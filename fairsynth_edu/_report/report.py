@@ -259,7 +259,7 @@ def audit(
     sample_weight : column name, optional
         Survey weights. A synthetic table without this column counts each row once.
     min_group_size : int or float
-        Smaller groups are listed, but set no gap. Under 1, it is a share of the original's rows.
+        Smaller groups are listed, but set no gap. Under 1, it is a share of the original's people.
         A group of fewer than 5 people shows no figure, unless this is lower still.
     random_state : int or None
         The same seed gives the same report. `None` draws one, which the report records.

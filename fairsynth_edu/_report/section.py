@@ -105,7 +105,8 @@ def ranged(lines: pd.DataFrame, write: Write, figure: str = "value") -> pd.Serie
 
 def group_columns(lines: pd.DataFrame) -> Columns:
     """Each group's name and size."""
-    name = lines["group"] + lines["small"].map({True: " (small)", False: ""})
+    aside = ~lines.get("compared", pd.Series(True, lines.index))
+    name = lines["group"] + np.select([lines["small"], aside], [" (small)", " (in no gap)"], "")
     people = {"People": lines["people"].map(count)} if "people" in lines else {}
     return {"Group": name, "Rows": lines["count"].map(count), **people}
 

@@ -23,12 +23,11 @@ from fairsynth_edu._audit.study.checked import (
     compared_groups,
     intersect,
     kept,
-    unknown_among,
 )
 from ..study.classifiers import HUGE
 from ..study.estimates import reach_of, with_intervals
 from ..study.intervals import divide
-from ..._table.labels import BLANK, Codes, Floats
+from ..._table.labels import Codes, Floats
 
 # %% ../../../nbs/source/audit/fairness/07_adjusted.ipynb #4f532e80
 def terms_of(controls: Sequence[pd.Series]) -> sparse.csr_array:
@@ -106,11 +105,8 @@ ADJUSTED = [
 
 def with_known_group(study: Study, rows: Rows, attribute: str) -> tuple[Rows, Codes, list[str]]:
     """The rows that enter an attribute's regression, their groups' numbers, and those names."""
-    groups = rows.groups[attributes_of(study.sensitive)[attribute]]
-    ids, names = intersect(groups)
-    blank = unknown_among(names)[ids] & (groups == BLANK).any(axis=1).to_numpy()
-    used = rows.usable[~blank[rows.usable]]
-    return rows.take(used), ids[used], names
+    rows = rows.take(rows.usable[~rows.aside_by(attribute)[rows.usable]])
+    return rows, *intersect(rows.groups[attributes_of(study.sensitive)[attribute]])
 
 
 def held_equal(study: Study, attribute: str) -> list[str]:
@@ -123,7 +119,7 @@ def gaps_of(
 ) -> Iterator[tuple[object, ...]]:
     """One attribute's raw and adjusted gaps in one table."""
     rows, ids, names = with_known_group(study, rows, attribute)
-    compared = compared_groups(rows, ids, names, study.min_group_size)
+    compared = compared_groups(rows, attribute, ids, study.min_group_size)
     if reference not in names or not compared[anchor := names.index(reference)]:
         return
     largest = np.argsort(-np.bincount(ids, minlength=len(names)), kind="stable")

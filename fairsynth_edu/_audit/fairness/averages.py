@@ -38,7 +38,7 @@ def references_of(study: Study) -> dict[str, str]:
         for column in set(columns) & set(named):
             fits &= rows.groups[column].to_numpy() == named[column]
         sizes = np.bincount(ids[rows.usable], fits[rows.usable], len(names))
-        found[attribute] = names[np.argmax(sizes * ~set_aside(rows, ids, names))]
+        found[attribute] = names[np.argmax(sizes * ~set_aside(rows, attribute, ids))]
     return found
 
 # %% ../../../nbs/source/audit/fairness/06_averages.ipynb #35e669f8

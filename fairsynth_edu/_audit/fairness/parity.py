@@ -140,8 +140,8 @@ class Parity:
         known = ["selection_rate"] if rows.truth is None else [*RATE_METRICS, "precision"]
         for attribute, ids, names in each_attribute(rows.groups):
             people = rows.people_in(ids, len(names))
-            compared = compared_groups(rows, ids, names, min_group_size)
-            self.aside[attribute] = set_aside(rows, ids, names)
+            compared = compared_groups(rows, attribute, ids, min_group_size)
+            self.aside[attribute] = set_aside(rows, attribute, ids)
             counts = {
                 "count": np.bincount(ids[~np.isnan(rows.outcome)], minlength=len(names)),
                 "people": people,

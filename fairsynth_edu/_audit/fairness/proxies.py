@@ -8,6 +8,7 @@ __all__ = ['TOGETHER', 'MOST_OF_EACH', 'MOST_PREDICTED_GROUPS', 'levels_of', 'au
 
 # %% ../../../nbs/source/audit/fairness/02_proxies.ipynb #feef796e
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -79,7 +80,8 @@ def auc_of_each(
 def group_indicators(rows: Rows, attribute: str, min_group_size: int) -> list[Floats]:
     """For each group worth predicting, 1 for its rows and 0 for the rest."""
     codes = codes_of(rows.groups[attribute])
-    counts = np.bincount(codes[rows.weights > 0])
+    known = replace(rows, outcome=np.where(rows.aside_by(attribute), np.nan, 0))
+    counts = known.people_in(codes, codes.max() + 1)
     largest = np.argsort(-counts, kind="stable")[:MOST_PREDICTED_GROUPS]
     largest = largest[counts[largest] >= max(min_group_size, LEAST_OF_EACH)]
     if len(largest) < 2:
@@ -96,7 +98,8 @@ def measure_proxies(study: Study) -> pd.DataFrame:
         outcome_auc = auc_of_each(rows, names, rows.outcome, rng)
         for attribute in study.sensitive:
             indicators = group_indicators(rows, attribute, study.min_group_size)
-            aucs = [auc_of_each(rows, names, truth, rng) for truth in indicators]
+            known = np.where(rows.aside_by(attribute), np.nan, 1)
+            aucs = [auc_of_each(rows, names, truth * known, rng) for truth in indicators]
             figures = {
                 "column": [TOGETHER, *names],
                 "sensitive_auc": np.mean(aucs, axis=0) if aucs else np.nan,

@@ -36,7 +36,7 @@ def merged(tallies: Floats, ids: Codes) -> Floats:
 
 
 def short_list(
-    people: pd.DataFrame, tallies: Floats, counts: Floats, least: int
+    people: pd.DataFrame, aside: pd.DataFrame, tallies: Floats, counts: Floats, least: int
 ) -> dict[str, Flags]:
     """The most promising conjunctions, each with the lines of `people` that it covers."""
     wholes: dict[tuple[str, ...], Floats] = {(): merged(tallies, np.zeros(len(people), np.int64))}
@@ -49,6 +49,7 @@ def short_list(
             gaps = np.array([standard_gap(part, wholes[other]) for other in broader])
             promising = (gaps < CLEARLY_BELOW).all(axis=0)
             promising &= np.bincount(ids, counts)[ids] >= least
+            promising &= ~aside[list(names)].to_numpy().any(axis=1)
             for line in np.flatnonzero(promising & ~pd.Index(ids).duplicated()):
                 words = JOIN.join(f"{name} = {people[name].iloc[line]}" for name in names)
                 found.append((gaps[0, line], words, ids == ids[line]))
@@ -65,7 +66,7 @@ SUBGROUP_COLUMNS = [
 def find_subgroups(rows: Rows, min_group_size: int, rng: np.random.Generator) -> pd.DataFrame:
     """The confirmed subgroups of one table, the lowest rate first."""
     ids, names = intersect(rows.groups)
-    people = rows.groups.iloc[np.unique(ids, return_index=True)[1]]  # one row for each group
+    people = rows.take(np.unique(ids, return_index=True)[1])  # one row for each group
     _, unit = np.unique(rows.units[rows.usable], return_inverse=True)
     order, first = rng.permutation(unit.max(initial=-1) + 1), np.zeros(len(rows), bool)
     first[rows.usable] = np.isin(unit, np.array_split(order, 2)[0])
@@ -74,7 +75,7 @@ def find_subgroups(rows: Rows, min_group_size: int, rng: np.random.Generator) ->
         for half in (first, ~first)
     )
     sizes = rows.people_in(ids, len(names)).astype(float)
-    candidates = short_list(people, searched, sizes, min_group_size)
+    candidates = short_list(people.groups, people.aside, searched, sizes, min_group_size)
     covers = np.array(list(candidates.values()), dtype=bool).reshape(-1, len(names))
     p_values = fisher_p_value(rates_of(covers @ unseen), rates_of(~covers @ unseen))
     if len(candidates) > 1:

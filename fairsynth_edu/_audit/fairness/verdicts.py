@@ -162,7 +162,7 @@ def sizeable_groups(rows: Rows, least: int) -> dict[str, list[str]]:
     """Each attribute's known groups with enough people, whatever is known of their outcomes."""
     everyone = replace(rows, outcome=np.zeros(len(rows)))
     return {
-        attribute: list(compress(names, compared_groups(everyone, ids, names, least)))
+        attribute: list(compress(names, compared_groups(everyone, attribute, ids, least)))
         for attribute, ids, names in each_attribute(rows.groups)
     }
 

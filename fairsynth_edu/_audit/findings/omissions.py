@@ -41,8 +41,8 @@ def undefined_gaps(gaps: pd.DataFrame, least: int) -> Iterator[tuple[bool, str]]
     for attribute, part in gaps.groupby("attribute", sort=False):
         missing = [m for m in part["metric"][part["value"].isna()] if m.startswith(tuple(CRITERIA))]
         if "demographic_parity_difference" in missing:
-            few = f"Fewer than two groups of {attribute} have {least} rows, so there is no gap"
-            yield True, f"{few} to measure. Merge groups, or compare smaller ones."
+            few = f"Fewer than two groups of {attribute} can be compared, so no gap is measured."
+            yield True, f"{few} A group needs {least} people: merge some, or compare smaller ones."
         elif "demographic_parity_ratio" in missing:
             yield False, f"Nobody in the compared groups of {attribute} is selected: no ratio."
         elif missing:
@@ -89,7 +89,7 @@ def skipped_groups(study: Study) -> Iterator[Skip]:
             yield "gaps", "", f"As you asked, no gap by {name} counts: {listed(excluded)}."
         groups = groups[~groups["group"].isin(excluded)]
         if unknown := listed(groups["group"][~groups["small"] & ~groups["compared"]]):
-            yield "gaps", "", f"People whose {name} is not known ({unknown}) count towards no gap."
+            yield "gaps", "", f"People whose {name} is not known count towards no gap: {unknown}."
 
 
 def skipped_verdicts(study: Study) -> Iterator[Skip]:

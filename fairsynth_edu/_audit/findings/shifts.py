@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from ..fairness.adjusted import estimate_gaps, measure_adjusted
+from ..fairness.adjusted import estimate_gaps, held_equal, measure_adjusted
 from ..fairness.downstream import measure_summary
 from ..fairness.parity import measure_gaps, measure_parity
 from fairsynth_edu._audit.findings.wording import (
@@ -157,7 +157,7 @@ def adjusted_gap_changed(study: Study, table: str) -> Iterator[Finding]:
     for by, move in {move.raw["attribute"]: move for move in moves}.items():  # each one's surest
         if move.surprise(shorter) < ndtri(1 - FALSE_ALARMS / 2 / len(moves)):
             continue
-        held = listed((name for name in study.adjust_for if name != by), 3) or "nothing"
+        held = listed(held_equal(study, by), 3) or "nothing"
         blurred = (
             f", and {study.target} has come loose from those columns" if move.is_blurred else ""
         )

@@ -81,7 +81,7 @@ def level_tables(study: Study) -> dict[str, pd.DataFrame]:
 def cells_of(rows: Rows, levels: pd.DataFrame, attribute: str, least: int) -> pd.DataFrame:
     """One table's sizeable cells, with each one's `share` of the table."""
     ids, groups = intersect(rows.groups[[attribute]])
-    compared, at, parts = compared_groups(rows, ids, groups, least), rows.usable, []
+    compared, at, parts = compared_groups(rows, attribute, ids, least), rows.usable, []
     for column, cells in levels.items():
         labels = cells.cat.categories
         cell, n_cells = codes_of(cells) * len(groups) + ids, len(labels) * len(groups)

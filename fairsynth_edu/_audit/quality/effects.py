@@ -18,6 +18,7 @@ from sklearn.linear_model import LogisticRegression, Ridge
 from .changes import level_tables
 from fairsynth_edu._audit.study.checked import (
     FEW_PEOPLE,
+    JOIN,
     ORIGINAL,
     Rows,
     Study,
@@ -114,9 +115,10 @@ def people_worth(rows: Rows, ids: Codes, n_levels: int) -> Floats:
 def moved_effects(study: Study) -> pd.DataFrame:
     """Each level's unexplained change, in the largest groups of all the sensitive columns."""
     groups: dict[str, dict[str, Codes]] = {}
+    joint = JOIN.join(study.sensitive)
     for table, rows in study.described.items() if level_tables(study)[ORIGINAL].size else ():
         ids, names = intersect(rows.groups)
-        for group in np.flatnonzero(compared_groups(rows, ids, names, LEAST_PEOPLE)):
+        for group in np.flatnonzero(compared_groups(rows, joint, ids, LEAST_PEOPLE)):
             at = at_most(rows.usable[ids[rows.usable] == group], MOST_FITTED, study.rng())
             if rows.amount is not None or has_both_classes(rows.outcome[at]):
                 groups.setdefault(names[group], {})[table] = at

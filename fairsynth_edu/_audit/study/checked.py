@@ -4,10 +4,11 @@
 
 # %% auto #0
 __all__ = ['JOIN', 'UNKNOWN', 'LEAST_SHOWN', 'FEW_PEOPLE', 'ORIGINAL', 'HOLDOUT', 'Skip', 'Estimator', 'Result', 'Rows',
-           'attributes_of', 'group_ids', 'intersect', 'each_attribute', 'unknown_among', 'set_aside', 'compared_groups',
-           'are_ranked', 'Design', 'Study', 'kept', 'at_most', 'stack']
+           'attributes_of', 'group_ids', 'intersect', 'each_attribute', 'unknown_labels', 'set_aside',
+           'compared_groups', 'are_ranked', 'Design', 'Study', 'kept', 'at_most', 'stack']
 
 # %% ../../../nbs/source/audit/study/01_checked.ipynb #8db90a12
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
@@ -33,7 +34,7 @@ class Rows:
     outcome: Floats  # 1 favourable, 0 not, NaN unknown
     weights: Floats
     given: pd.DataFrame  # the inputs, as they were written
-    excluded: Flags  # the rows of groups that the user has set aside
+    aside: pd.DataFrame  # for each sensitive column: is the row's group unknown or excluded?
     truth: Floats | None = None  # where the outcome is a decision: the right one
     score: Floats | None = None  # and the score behind it
     amount: Floats | None = None  # where the target is an amount: its value
@@ -93,6 +94,11 @@ class Rows:
             ids = np.unique(self.person[self.usable] * n_groups + ids) % n_groups
         return np.bincount(ids, minlength=n_groups)
 
+    def aside_by(self, attribute: str) -> Flags:
+        """Which rows count in no gap by one sensitive column, or by an intersection of them."""
+        names = [name for name in self.aside if f"{JOIN}{name}{JOIN}" in JOIN + attribute + JOIN]
+        return np.asarray(self.aside[names].to_numpy().any(axis=1))
+
     def found_in(self, other: "Rows") -> Flags:
         """Which rows equal a row of the other table. In its own table, a row leaves itself out."""
         if other is self:
@@ -137,23 +143,21 @@ UNKNOWN = (
 )
 
 
-def unknown_among(names: Sequence[str]) -> Flags:
-    """Which groups have a label that says only that the group is not known."""
-    found = np.zeros(len(names), bool)
-    for _, labels in pd.DataFrame([name.split(JOIN) for name in names]).items():
-        unknown = labels.str.fullmatch(UNKNOWN, case=False, na=False).to_numpy(bool)
-        found |= unknown & (labels[~unknown].nunique() > 1)
-    return found
+def unknown_labels(labels: pd.Series) -> list[str]:
+    """The labels of one sensitive column that say only that the group is not known."""
+    unknown = [name for name in labels.cat.categories if re.fullmatch(UNKNOWN, name, re.IGNORECASE)]
+    return unknown if labels[~labels.isin(unknown)].nunique() > 1 else []
 
 
-def set_aside(rows: Rows, ids: Codes, names: list[str]) -> Flags:
-    """The groups that are not known, or that hold only people whom the user has excluded."""
-    return np.asarray(unknown_among(names) | (np.bincount(ids, ~rows.excluded, len(names)) == 0))
+def set_aside(rows: Rows, attribute: str, ids: Codes) -> Flags:
+    """The attribute's groups that are not known, or that the user has excluded."""
+    return np.bincount(ids, rows.aside_by(attribute)) > 0
 
 
-def compared_groups(rows: Rows, ids: Codes, names: list[str], least: int) -> Flags:
-    """The groups that set a gap: those that are known, and have enough people."""
-    return (rows.people_in(ids, len(names)) >= least) & ~set_aside(rows, ids, names)
+def compared_groups(rows: Rows, attribute: str, ids: Codes, least: int) -> Flags:
+    """The groups that set a gap: those that are not set aside, and have enough people."""
+    aside = set_aside(rows, attribute, ids)
+    return (rows.people_in(ids, len(aside)) >= least) & ~aside
 
 # %% ../../../nbs/source/audit/study/01_checked.ipynb #e762b68e
 LEAST_SHOWN, FEW_PEOPLE = 5, 30

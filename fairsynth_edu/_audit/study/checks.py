@@ -82,7 +82,7 @@ def check_reference(reference: object, rows: Rows, least: int) -> dict[str, str]
         if str(name) not in rows.groups:
             raise InputError([option, " names no sensitive column."], choices=rows.groups.columns)
         ids, names = intersect(rows.groups[[str(name)]])
-        groups = np.array(names)[compared_groups(rows, ids, names, least)].tolist()
+        groups = np.array(names)[compared_groups(rows, str(name), ids, least)].tolist()
         if not (alike := matching(value, groups)):
             cause = f" is not a known group with {least:,} people or more."
             raise InputError([option, cause], choices=map(repr, groups))
@@ -97,10 +97,10 @@ def choose_seed(random_state: object) -> int:
     return check_count(random_state, "random_state")
 
 
-def check_group_size(min_group_size: object, rows: int) -> int:
-    """A number of rows, given as such or as a share of the table."""
+def check_group_size(min_group_size: object, people: int) -> int:
+    """A number of people, given as such or as a share of the table."""
     if isinstance(min_group_size, float) and 0 < min_group_size < 1:
-        return max(ceil(round(min_group_size * rows, 6)), 1)
+        return max(ceil(round(min_group_size * people, 6)), 1)
     return check_count(min_group_size, "min_group_size", 1)
 
 # %% ../../../nbs/source/audit/study/03_checks.ipynb #7aff98de

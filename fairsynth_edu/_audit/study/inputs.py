@@ -76,7 +76,7 @@ def make_study(
     """The study, with the settings that it records and the notes on its input."""
     options, real, sources = tables.options, rows[ORIGINAL], sources_of(tables.as_given, rows)
     least, seed = (
-        check_group_size(options.min_group_size, len(real)),
+        check_group_size(options.min_group_size, len(np.unique(real.units))),
         choose_seed(options.random_state),
     )
     aim = check_aim(options, aim_of_copies(sources), HOLDOUT in rows or real.truth is not None)

@@ -63,9 +63,6 @@ def sources_of(frames: Mapping[str, pd.DataFrame], rows: Mapping[str, Rows]) -> 
     return {
         "date": date.today().isoformat(),
         "files": noted("file", str),
-        "people": {
-            name: len(np.unique(r.person)) for name, r in rows.items() if r.person is not None
-        },
         "held_out": held,
         "placeholders": {name: found for name, r in rows.items() if (found := placeholders_in(r))},
         "penalty": noted("penalty", str),
@@ -84,11 +81,15 @@ def method_of(study: Study) -> dict[str, Any]:
     """The settings and seed, each column's kind, the models, the tables and the versions."""
     ours = {"fairsynth-edu": fairsynth_edu.__version__, "python": platform.python_version()}
     models = {} if study.holdout is None else study.estimators
+    tables = study.with_holdout | study.described
     return {
         "settings": deepcopy(study.settings),
         "columns": dict(study.kinds),
         "models": {name: " ".join(repr(model).split()) for name, model in models.items()},
-        "rows": {name: len(rows) for name, rows in (study.with_holdout | study.described).items()},
+        "rows": {name: len(rows) for name, rows in tables.items()},
+        "people": {
+            name: len(np.unique(r.person)) for name, r in tables.items() if r.person is not None
+        },
         "versions": ours | {name: version(name) for name in LIBRARIES},
         **deepcopy(study.sources),
         "changed_on_purpose": {

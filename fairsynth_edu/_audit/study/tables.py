@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from .checked import HOLDOUT, ORIGINAL, Rows, intersect
+from .checked import HOLDOUT, ORIGINAL, Rows, intersect, unknown_labels
 from .options import Options
 from ..._table.alignment import align, fingerprints, shared_labels
 from ..._table.dates import puts_day_first, spell_month
@@ -261,6 +261,10 @@ class Tables:
             types = {name: found for name, found in types.items() if name not in self.sensitive}
         aligned = align(list(self.frames.values()), types, single=[target, *self.sensitive])
         people = self.find_people()
+        aside = {
+            name: [*unknown_labels(labels), *self.excluded.get(name, ())]
+            for name, labels in self.groups[0].items()
+        }
         return {
             name: Rows(
                 name,
@@ -272,7 +276,7 @@ class Tables:
                 self.weights[name],
                 person=people[i],
                 given=frame[inputs],
-                excluded=self.groups[i].isin(self.excluded).any(axis=1).to_numpy(),
+                aside=self.groups[i].isin(aside),
                 has_groups=name not in self.groupless,
             )
             for i, (name, frame) in enumerate(self.frames.items())
