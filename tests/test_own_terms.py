@@ -194,6 +194,11 @@ def test_a_model_is_cloned_and_pickled(model):
         clone(model).fit(TABLE.drop(columns="approved"), [0, 1])
 
 
+def test_the_search_drops_no_admissible_column_as_a_proxy(model):
+    sweep = tradeoff(model.retune(admissible=SIX), TABLE, holdout=HOLDOUT, weights=[1])
+    assert sweep["dropped"].dropna().tolist() == ["area"]
+
+
 def test_the_search_uses_the_users_model_and_marks_what_is_fairer_at_no_cost(model):
     tree = DecisionTreeClassifier(max_depth=4, random_state=0)
     options = {"holdout": HOLDOUT, "estimator": tree, "reference": {"race": "W"}}

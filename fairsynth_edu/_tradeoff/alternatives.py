@@ -8,7 +8,7 @@ __all__ = ['CONSTRAINTS', 'MOST_DROPPED', 'GIVES_AWAY', 'Trial', 'even_weights',
 
 # %% ../../nbs/source/tradeoff/00a_alternatives.ipynb #2f8b17cc
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -96,10 +96,12 @@ def mitigators(aim: Aim, estimator: Estimator) -> dict[str, Estimator]:
 MOST_DROPPED, GIVES_AWAY = 3, 0.55  # an AUC
 
 
-def strongest_proxies(study: Study) -> list[str]:
+def strongest_proxies(study: Study, grounds: Sequence[str]) -> list[str]:
     """Up to three columns, and no more than half of those that a blind model sees."""
     lines = measure_proxies(study)
-    aucs = lines[lines["column"] != TOGETHER].groupby("column")["sensitive_auc"].max()
+    aucs = (
+        lines[~lines["column"].isin([TOGETHER, *grounds])].groupby("column")["sensitive_auc"].max()
+    )
     most = min(MOST_DROPPED, len(study.blind_inputs) // 2)
     return list(aucs[aucs > GIVES_AWAY].astype(float).nlargest(most).index)
 
@@ -107,12 +109,14 @@ def strongest_proxies(study: Study) -> list[str]:
 Trial = tuple[dict[str, Any], Rows | None]  # what was tried, and its decisions on the holdout
 
 
-def other_trials(study: Study, aim: Aim, estimator: Estimator) -> Iterator[Trial]:
+def other_trials(
+    study: Study, aim: Aim, estimator: Estimator, grounds: Sequence[str] = ()
+) -> Iterator[Trial]:
     """Each alternative that makes no table. One that cannot run warns, and decides nothing."""
     if not aim.blind:
         hidden = {"method": "dropping the column", "inputs": WITHOUT}
         yield hidden, predict(study, ORIGINAL, estimator, WITHOUT)
-    if proxies := strongest_proxies(study):
+    if proxies := strongest_proxies(study, grounds):
         hidden = {"method": "dropping the proxies", "inputs": WITHOUT, "dropped": listed(proxies)}
         yield hidden, predict(study, ORIGINAL, estimator, WITHOUT, proxies)
     if aim.criterion == PARITY:

@@ -24,6 +24,7 @@ from .._audit.study.estimates import means_of
 from .._audit.study.options import PARITY
 from .._report.scorecard import sure_change
 from .._table.errors import InputError, Option, check_between, check_table, listed
+from .._table.roles import as_list
 from .alternatives import Trial, other_trials, resampled
 from fairsynth_edu._tradeoff.comparison import (
     ERROR_GAPS,
@@ -150,7 +151,8 @@ def tradeoff(
         and ``criterion`` what the sweep and its alternatives aim at. ``model_ratio_low`` and
         ``model_ratio_high`` bound a 95% interval, as ``accuracy_change_low`` and ``_high`` do for
         the change from the original's accuracy. ``fairer_at_no_cost`` marks a gap that is surely
-        narrower with an accuracy that is not surely lower. ``dropped`` names the proxies.
+        narrower with an accuracy that is not surely lower. ``dropped`` names the proxies,
+        which are never among the model's ``admissible`` columns.
 
     Examples
     --------
@@ -189,7 +191,8 @@ def tradeoff(
         )
         for name, rows in study.tables.items()
     ]
-    trials += other_trials(real, aim, learner) if alternatives else []
+    grounds = [str(name) for name in as_list(model.admissible) if name is not None]
+    trials += other_trials(real, aim, learner, grounds) if alternatives else []
     (of_original, _), lines = trials[0], []
     for tried, decided in trials:
         line: dict[str, object] = {"inputs": aim.inputs, "criterion": aim.criterion}
