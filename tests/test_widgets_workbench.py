@@ -393,7 +393,8 @@ def test_a_pay_gap_and_people_with_several_rows(bench, widget_errors):
     assert gaps["value"]["original"] == pytest.approx(5000, abs=200)
     assert "f1_score" in report.downstream_groups
     assert "inference_advantage" in set(report.privacy["metric"])
-    assert report.to_dict()["method"]["people"]["original"] == 160
+    people = report.to_dict()["method"]["people"]
+    assert (people["original"], people["holdout"]) == (200, 40)
 
 
 @pytest.mark.usefixtures("no_drawing")
