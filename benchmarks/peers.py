@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import pandas as pd
 
@@ -14,6 +15,8 @@ from benchmarks.scoring import score
 from fairsynth_edu import load_dataset
 
 ONE_THREAD = ["OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS", "LOKY_MAX_CPU_COUNT"]
+ROLES: dict[str, Any] = {"target": "income", "sensitive": "sex", "pos_label": ">50K"}
+PARTS = 6  # of the sample, each as long as the real table; one part's ratio is off by about 0.02
 
 
 def main() -> None:
@@ -37,10 +40,10 @@ def main() -> None:
             subprocess.run([python, script, name, folder], env=environment, cwd=folder, check=True)
             runs.append({"name": name} | json.loads((folder / f"{name}.json").read_text()))
         for name in dict.fromkeys(turns):
-            sample = pd.read_parquet(folder / f"{name}.parquet").sample(len(train), random_state=0)
-            quality[name] = score(
-                train, holdout, sample, target="income", sensitive="sex", pos_label=">50K"
-            )
+            rows = pd.read_parquet(folder / f"{name}.parquet").sample(frac=1, random_state=0)
+            parts = (rows[i * len(train) : (i + 1) * len(train)] for i in range(PARTS))
+            scores = pd.DataFrame(score(train, holdout, part, **ROLES) for part in parts)
+            quality[name] = scores.median()
     costs = pd.DataFrame(runs).groupby("name", sort=False).median()
     figures = pd.concat([costs.T, pd.DataFrame(quality)])
     print(figures.round(3).to_string())

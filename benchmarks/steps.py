@@ -102,20 +102,23 @@ def measure(
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seeds", type=int, default=3, help="print the median of so many")
+    parser.add_argument("--seeds", type=int, default=10, help="print the mean of so many")
     parser.add_argument("--wide", type=Path, metavar="FILE", help="UCI's communities.data")
     arguments = parser.parse_args()
     seeds = range(arguments.seeds)
     warnings.simplefilter("ignore")  # they are advice on each table, not figures
     for name, table, roles, rule in cases():
-        lines = {
-            line: pd.DataFrame(measure(table, roles, rule, without, s) for s in seeds).median()
+        runs = {
+            line: pd.DataFrame(measure(table, roles, rule, without, s) for s in seeds)
             for line, without in WITHOUT.items()
         }
-        print(f"\n{name}\n{pd.DataFrame(lines).T.round(4).to_string()}", flush=True)
+        means = pd.DataFrame({line: run.mean() for line, run in runs.items()}).T
+        errors = pd.DataFrame((run - runs["everything"]).sem() for run in runs.values())
+        means.loc["standard error of a change"] = errors.median()
+        print(f"\n{name}\n{means.round(4).to_string()}", flush=True)
     for line in ("everything", "without forecasts") if arguments.wide else ():
         scores = [measure_wide(arguments.wide, WITHOUT[line], seed) for seed in seeds]
-        print(f"wide, {line}: detection {np.median(scores):.3f}", flush=True)
+        print(f"wide, {line}: detection {np.mean(scores):.3f}", flush=True)
 
 
 if __name__ == "__main__":
