@@ -155,6 +155,14 @@ def test_settings_that_cannot_work_are_refused_in_words(model, settings, words):
         model.retune(**settings)
 
 
+@pytest.mark.parametrize("setting", [{"exclude_groups": {"race": "rare"}}, {"pos_label": "rare"}])
+def test_naming_a_label_that_was_too_rare_to_keep_gives_that_cause(setting):
+    table = TABLE[["race", "approved", "area"]][:300].astype(str)
+    table.loc[:2, ["race", "approved"]] = "rare"
+    with pytest.raises(ValueError, match="keeps no label that fewer than min_value_count people"):
+        FairVAE(**ROLES, **setting, max_epochs=1).fit(table)
+
+
 def test_an_excluded_group_is_listed_and_sets_no_gap_or_verdict():
     table = TABLE.assign(approved=TABLE["approved"] * (TABLE["race"] != "Not available"))
     rule = {"criterion": "demographic_parity", "tolerance": {"ratio": 0.4}}

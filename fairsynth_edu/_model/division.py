@@ -6,8 +6,9 @@
 __all__ = ['MOST_CELLS', 'MOST_OFFSETS', 'FEW_CELLS', 'ROWS_FOR_A_CELL', 'ROWS_FOR_TWO_OUTCOMES', 'ROWS_FOR_AN_AMOUNT',
            'MOST_ROWS', 'MOST_VALUES', 'LEAST_ROWS', 'MOST_BLIND_VALUES', 'LEAST_BLIND_ROWS', 'PENALTY_ROWS',
            'LEAST_PENALTY_ROWS', 'SCORE_STEPS', 'RELATIVE_MISS', 'ABSOLUTE_MISS', 'THIN_STRATA', 'MEAN_MISS',
-           'MANY_ALONE', 'NEARLY_DECIDED', 'NOTICEABLE', 'QUARTILES', 'place_of', 'Division', 'with_regression',
-           'rows_for', 'make_cells', 'band_values', 'excluded_groups', 'group_names', 'unlevelled', 'misses']
+           'MANY_ALONE', 'NEARLY_DECIDED', 'NOTICEABLE', 'QUARTILES', 'NOT_KEPT', 'place_of', 'Division',
+           'with_regression', 'rows_for', 'make_cells', 'band_values', 'excluded_groups', 'group_names', 'unlevelled',
+           'misses']
 
 # %% ../../nbs/source/model/04_division.ipynb #884dcdab
 import math
@@ -25,7 +26,7 @@ from .._fairness.losses import Cells
 from .blind import BlindView
 from .holding import is_number, regression_of, terms_for
 from .strata import MonteCarlo
-from .._table.errors import InputError, InputWarning, Option, listed
+from .._table.errors import InputError, InputWarning, Option, Sentence, listed
 from .._table.roles import Bins, check_excluded, label_groups
 
 # %% ../../nbs/source/model/04_division.ipynb #81ce09cf
@@ -188,6 +189,13 @@ def band_values(schema: Schema, j: int) -> pd.Series:
     return column.decode(codes, column.numbers(codes, rng), rng)
 
 
+NOT_KEPT: Sentence = [
+    "The model keeps no label that fewer than ",
+    Option("min_value_count"),
+    " people hold.",
+]
+
+
 def excluded_groups(division: Division, exclude_groups: object, bins: Bins) -> Tensor:
     """(groups,): which of them the user has named. A column that is not compared names none."""
     schema, found = division.schema, np.zeros(len(division.groups), bool)
@@ -195,7 +203,7 @@ def excluded_groups(division: Division, exclude_groups: object, bins: Bins) -> T
     labels = {
         name: label_groups(band_values(schema, j), bins.get(name)) for name, j in places.items()
     }
-    for name, chosen in check_excluded(exclude_groups, labels).items():
+    for name, chosen in check_excluded(exclude_groups, labels, NOT_KEPT).items():
         if places[name] in division.sensitive:
             bands = division.groups[:, division.sensitive.index(places[name])]
             found |= labels[name].isin(chosen).to_numpy()[bands]

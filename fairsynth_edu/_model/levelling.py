@@ -35,6 +35,7 @@ from fairsynth_edu._fairness.tuning import (
 )
 from .blind import Blindness
 from fairsynth_edu._model.division import (
+    NOT_KEPT,
     Division,
     excluded_groups,
     group_names,
@@ -87,7 +88,8 @@ def favourable_codes(schema: Schema, settings: Mapping[str, Any]) -> Tensor | No
         is_needed = lifts_a_class or settings["penalty"] in ERROR_RATES
         if pos_label is None and not (is_needed or is_binary(seen)):
             return None
-        outcome = outcome_by_label(labels, favourable_labels(pos_label, seen, str(target.name)))
+        favourable = favourable_labels(pos_label, seen, str(target.name), NOT_KEPT)
+        outcome = outcome_by_label(labels, favourable)
     shares = np.nan_to_num(outcome).reshape(-1, DRAWS).mean(axis=1, keepdims=True)
     if not 0 < shares.mean() < 1:
         everyone = "every" if shares.any() else "no"

@@ -21,6 +21,7 @@ from fairsynth_edu._table.errors import (
     InputTypeError,
     InPython,
     Option,
+    Sentence,
     check_column,
     listed,
 )
@@ -147,7 +148,9 @@ def as_list(pos_label: object) -> list[object]:
     return list(pos_label) if several and isinstance(pos_label, Iterable) else [pos_label]
 
 
-def favourable_labels(pos_label: object, seen: Sequence[str], name: str) -> list[str]:
+def favourable_labels(
+    pos_label: object, seen: Sequence[str], name: str, *advice: Sentence
+) -> list[str]:
     """The labels among those seen that `pos_label` stands for."""
     if not seen:
         raise InputError(f"{name!r} is blank in every row. Choose another column.")
@@ -164,7 +167,7 @@ def favourable_labels(pos_label: object, seen: Sequence[str], name: str) -> list
     for value in as_list(pos_label):
         if not (alike := matching(value, seen)):
             cause = f" never occurs in {name!r}."
-            raise InputError([Option("pos_label", value), cause], choices=map(repr, seen))
+            raise InputError([Option("pos_label", value), cause], *advice, choices=map(repr, seen))
         found += alike
     return list(dict.fromkeys(found))
 
@@ -183,7 +186,9 @@ def outcome_by_threshold(numbers: Floats, threshold: float) -> Floats:
     return np.where(np.isnan(numbers), np.nan, numbers >= threshold)
 
 # %% ../../nbs/source/table/06_roles.ipynb #d3bb1383
-def check_excluded(exclude_groups: object, groups: Mapping[Any, pd.Series]) -> dict[Any, list[str]]:
+def check_excluded(
+    exclude_groups: object, groups: Mapping[Any, pd.Series], *advice: Sentence
+) -> dict[Any, list[str]]:
     """Require labels of the sensitive columns, and two others that are left to compare."""
     if not isinstance(exclude_groups, Mapping | None):
         example = " must be a dict, such as {'race': ['Not available']}."
@@ -196,7 +201,8 @@ def check_excluded(exclude_groups: object, groups: Mapping[Any, pd.Series]) -> d
         seen = list(groups[name := names[str(typed)]].unique())
         found = [matching(BLANK if pd.isna([v])[0] else v, seen) for v in as_list(values)]
         if not all(found):
-            raise InputError([option, " names a group that is not there."], choices=map(repr, seen))
+            cause = " names a group that is not there."
+            raise InputError([option, cause], *advice, choices=map(repr, seen))
         checked[name] = [label for labels in found for label in labels]
         if len(set(seen) - set(checked[name])) < 2:
             raise InputError([option, " leaves fewer than two groups to compare."])
