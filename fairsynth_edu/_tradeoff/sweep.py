@@ -133,6 +133,7 @@ def tradeoff(
         Also measure dropping the sensitive columns, dropping their strongest proxies too,
         reweighing, resampling, and fairlearn's ``ExponentiatedGradient``, ``ThresholdOptimizer``
         and ``CorrelationRemover``. Only those are measured that can aim at the model's criterion.
+        None of them levels a group that is excluded or not known.
     estimator : scikit-learn classifier, optional
         Your own model, as in `audit`. By default, logistic regression.
     reference : dict, optional

@@ -63,16 +63,27 @@ def own_columns(train: Rows, test: Rows, hidden: Sequence[str]) -> list[pd.DataF
 
 
 def predict(
-    study: Study, table: str, estimator: Estimator, inputs: str = WITH, dropped: Sequence[str] = ()
+    study: Study,
+    table: str,
+    estimator: Estimator,
+    inputs: str = WITH,
+    dropped: Sequence[str] = (),
+    marks_aside: bool = False,
 ) -> Rows:
-    """The holdout, as decided by a model trained on one table without the `dropped` columns."""
+    """The holdout, as decided by a model trained on one table without the `dropped` columns.
+
+    A mitigator gets each person's group as a number: with `marks_aside`, -1 for those in no gap.
+    """
     if study.holdout is None:
         raise InputError(f"No model can be scored. {NO_HOLDOUT}")
     rows, holdout, rng = study.tables[table], study.holdout, study.rng()
     hidden = [*dropped, *([] if inputs == WITH else study.sensitive)]
     names = [name for name in study.inputs if name not in hidden]
     rows = rows.take(np.sort(at_most(rows.usable, MOST_TRAINING_ROWS, rng)))
-    groups = np.split(intersect(pd.concat([rows.groups, holdout.groups]))[0], [len(rows)])
+    ids = intersect(pd.concat([rows.groups, holdout.groups]))[0]
+    if marks_aside:
+        ids[np.r_[rows.in_no_gap, holdout.in_no_gap]] = -1
+    groups = np.split(ids, [len(rows)])
 
     def fit(train: pd.DataFrame, test: pd.DataFrame, encode: bool) -> tuple[Floats, Floats]:
         return fit_and_score(

@@ -99,6 +99,11 @@ class Rows:
         names = [name for name in self.aside if f"{JOIN}{name}{JOIN}" in JOIN + attribute + JOIN]
         return np.asarray(self.aside[names].to_numpy().any(axis=1))
 
+    @property
+    def in_no_gap(self) -> Flags:
+        """Which rows count in no gap between the combinations of all the sensitive columns."""
+        return np.asarray(self.aside.any(axis=1))
+
     def found_in(self, other: "Rows") -> Flags:
         """Which rows equal a row of the other table. In its own table, a row leaves itself out."""
         if other is self:
