@@ -114,11 +114,10 @@ def hidden_groups():
     return model.fit(pd.DataFrame({"group": group, "x": x, "y": y}))
 
 
-@pytest.mark.parametrize("settings", [{"exclude_groups": {"group": "b"}}, {"level_to": "highest"}])
 @pytest.mark.filterwarnings("ignore:(Parity was not|A model that says yes)")
-def test_a_blind_copy_names_the_group_whose_rate_it_cannot_keep(hidden_groups, settings):
+def test_a_blind_copy_names_the_group_whose_rate_it_cannot_keep(hidden_groups):
     with pytest.warns(UserWarning, match="rate was not kept for group = b:") as caught:
-        blind = hidden_groups.retune(blind=True, **settings)
+        blind = hidden_groups.retune(blind=True, level_to="highest")
     plain = hidden_groups.retune(fairness_weight=0)
     before, after = (m.sample(9000).groupby("group")["y"].mean()["b"] for m in (plain, blind))
     said = float(re.search(r"up to (\S+) points", " ".join(str(w.message) for w in caught))[1])
@@ -131,6 +130,36 @@ def test_the_highest_rate_stays_in_a_copy_that_is_partly_blind(hidden_groups):
     plain = hidden_groups.retune(fairness_weight=0)
     before, after = (m.sample(9000).groupby("group")["y"].mean()["a"] for m in (plain, lifted))
     assert after == pytest.approx(before, abs=0.005)
+
+
+def favoured_and_excluded(n, seed):
+    """`c` is far ahead, and no other column shows who is in it."""
+    rng = np.random.default_rng(seed)
+    group = pd.Series(rng.choice([*"abc"], n))
+    x, proxy = rng.normal(size=n), rng.normal(0.7 * (group == "a"))
+    odds = 2 * x + 0.5 * proxy + group.map({"a": 0, "b": -1, "c": 3})
+    table = pd.DataFrame({"group": group, "x": x, "proxy": proxy}).round(1)
+    return table.assign(y=rng.logistic(size=n) < odds)
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_an_excluded_group_costs_no_method_its_accuracy(blind):
+    table, holdout = favoured_and_excluded(3000, 0), favoured_and_excluded(4000, 1)
+    roles = {"target": "y", "sensitive": "group", "exclude_groups": {"group": "c"}}
+    model = FairVAE(**roles, blind=blind, random_state=0).fit(table)
+    kept, real = (t.groupby("group")["y"].mean()["c"] for t in (model.sample(20_000), table))
+    assert kept == pytest.approx(real, abs=0.015)
+    sweep = tradeoff(model, table, holdout=holdout, weights=[1]).set_index("method")
+    levelling = sweep[~sweep.index.str.startswith("dropping")]
+    assert levelling["accuracy"].min() > sweep["accuracy"]["original"] - 0.025
+    assert sweep["model_ratio"][["FairVAE", "ExponentiatedGradient"]].min() > 0.88
+
+
+def test_exclusions_that_leave_nobody_are_refused():
+    table = pd.DataFrame({"a": [*"xxyz"] * 50, "b": [*"yzxx"] * 50, "y": [0, 1, 1, 0, 1] * 40})
+    model = FairVAE(target="y", sensitive=["a", "b"], exclude_groups={"a": "x", "b": "x"})
+    with pytest.raises(ValueError, match="leaves nobody to compare"):
+        model.fit(table)
 
 
 def test_resampled_inputs_never_hold_the_target():

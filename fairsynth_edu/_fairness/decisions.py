@@ -62,7 +62,7 @@ class Aim:
 
     def compared(self, probabilities: Tensor) -> list[tuple[Cells, Tensor]]:
         cuts = EVERY_CUT if self.penalty == "score_parity" else self.cuts
-        decisions = decide(probabilities, self.questions, cuts)
+        decisions = decide(self.cells.learned(probabilities), self.questions, cuts)
         return [among(self.cells, decisions, weights) for weights in self.people]
 
     def gap(self, probabilities: Tensor) -> Tensor:
@@ -105,11 +105,15 @@ class Membership:
 class BlindCells(Cells):
     """Cells whose rows are scored without their group."""
 
-    hidden: Tensor  # (rows, outcomes): the logits of P(y | x)
+    hidden: Tensor  # (rows, outcomes): the logits of P(y | x), within the compared groups
+    fixed: Tensor  # (rows, outcomes): P(y and an excluded group | x), which no offset moves
     membership: Membership
 
     def adjusted(self, offsets: Tensor) -> Tensor:
         return adjusted(self.hidden, self.membership.mix(offsets))
+
+    def learned(self, probabilities: Tensor) -> Tensor:
+        return self.fixed + (1 - self.fixed.sum(1, keepdim=True)) * probabilities
 
     def at_weight(self, weight: float) -> Cells:
         return replace(self, hidden=blend(self.logits, self.hidden, weight))

@@ -78,6 +78,10 @@ class Cells:
         """The logits with each cell's offsets (cells, outcomes, knots)."""
         return adjusted(self.logits, offsets.index_select(0, self.cell))
 
+    def learned(self, probabilities: Tensor) -> Tensor:
+        """The scores of a model that learns a copy with these probabilities exactly."""
+        return probabilities
+
     def at_weight(self, weight: float) -> "Cells":
         """The cells as the copy's outcomes are drawn at this fairness weight."""
         return self

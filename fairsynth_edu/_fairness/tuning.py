@@ -188,12 +188,11 @@ ONE_WAY = 0.9  # of all the pulls, the part that does not cancel
 
 
 class PenaltySolver(Solver):
-    """Minimises a penalty that the user wrote. It is given each stratum's `shown` rows."""
+    """Minimises a penalty that the user wrote. It is given each stratum's rows in turn."""
 
-    def __init__(self, cells: Cells, penalty: Penalty, groups: Tensor, shown: Tensor) -> None:
+    def __init__(self, cells: Cells, penalty: Penalty, groups: Tensor) -> None:
         super().__init__(cells)
         self.penalty, self.rows = penalty, cells.stratum[cells.cell].argsort(stable=True)
-        self.rows = self.rows[shown[self.rows]]
         self.sizes = cells.stratum[cells.cell[self.rows]].unique(return_counts=True)[1].tolist()
         self.groups = groups[self.rows].unique(return_inverse=True)[1].split(self.sizes)
 
@@ -201,7 +200,9 @@ class PenaltySolver(Solver):
         losses = (
             len(part) / len(self.rows) * checked(self.penalty(part, groups))
             for part, groups in zip(
-                probabilities[self.rows].split(self.sizes), self.groups, strict=True
+                self.cells.learned(probabilities)[self.rows].split(self.sizes),
+                self.groups,
+                strict=True,
             )
             if groups.min() < groups.max()
         )

@@ -4,7 +4,7 @@
 
 # %% auto #0
 __all__ = ['HIDDEN', 'INITIAL_SPREAD', 'LEARNING_RATES', 'STEPS', 'STEP_ROWS', 'BETAS', 'WEIGHT_DECAY', 'NETWORK_SHARE',
-           'PENALTY', 'BEND_PENALTY', 'LIKELIEST', 'FITTED', 'stacked_codes', 'group_logits', 'fit_network',
+           'PENALTY', 'BEND_PENALTY', 'LIKELIEST', 'NEVER', 'FITTED', 'stacked_codes', 'group_logits', 'fit_network',
            'fit_linear', 'GroupClassifier', 'as_members', 'BlindView', 'blind_view', 'Blindness', 'blindness_of']
 
 # %% ../../nbs/source/model/03_blind.ipynb #c12b7416
@@ -102,6 +102,7 @@ class GroupClassifier:
 
 # %% ../../nbs/source/model/03_blind.ipynb #75af6489
 LIKELIEST = 4  # groups in that average
+NEVER = 30.0  # in nats: takes a group out of it, unless no other is left
 
 
 def as_members(schema: Schema, rows: EncodedRows, groups: Codes) -> EncodedRows:
@@ -118,8 +119,18 @@ def as_members(schema: Schema, rows: EncodedRows, groups: Codes) -> EncodedRows:
 class BlindView:
     """Rows as a blind model sees them."""
 
-    logits: Tensor  # (rows, outcomes): log P(y | x)
+    groups: Tensor  # (rows, likeliest groups)
+    joint: Tensor  # (rows, likeliest groups, outcomes): log P(g, y | x)
     membership: Tensor  # (rows, groups): the weight of each group's offsets
+
+    def __getitem__(self, rows: Tensor) -> "BlindView":
+        return BlindView(self.groups[rows], self.joint[rows], self.membership[rows])
+
+    def split(self, is_excluded: Tensor, n_outcomes: int) -> tuple[Tensor, Tensor]:
+        """log P(y | x) within the compared groups, and P(y and an excluded group | x)."""
+        joint, aside = self.joint[..., :n_outcomes], is_excluded[self.groups][..., None]
+        shares = joint.flatten(1).softmax(1).view(joint.shape)
+        return (joint - NEVER * aside).logsumexp(1).log_softmax(1), (shares * aside).sum(1)
 
 
 def blind_view(generator: Generator, classifier: GroupClassifier, rows: EncodedRows) -> BlindView:
@@ -129,7 +140,7 @@ def blind_view(generator: Generator, classifier: GroupClassifier, rows: EncodedR
     for probability, group in zip(probabilities.T, groups.T.numpy(), strict=True):
         logits = generator.logits(as_members(generator.schema, rows, group))
         terms.append(probability.log()[:, None] + logits.log_softmax(1))
-    return BlindView(torch.stack(terms).logsumexp(0).log_softmax(1), mixed)
+    return BlindView(groups, torch.stack(terms, dim=1), mixed)
 
 
 @dataclass

@@ -51,11 +51,13 @@ class Division:
     sensitive: list[int]
     admissible: list[int]  # those that make the strata
     held: list[int] = field(default_factory=list)  # those that are held equal by regression
+    excluded: list[int] = field(default_factory=list)  # places in `groups`
 
     def __post_init__(self) -> None:
         bands = self.schema.groups[:, [j - 1 for j in self.sensitive]]
         self.groups, merged = np.unique(bands, axis=0, return_inverse=True)
         self.group_of = torch.tensor(merged.ravel())
+        self.is_excluded = torch.tensor(np.isin(merged.ravel(), self.excluded))  # by fitted group
         self.n_strata = math.prod(int(self.schema.bands[j].max()) + 1 for j in self.admissible)
         self.n_cells = len(self.groups) * self.n_strata
         self.n_outcomes = self.schema.target.n_filled
@@ -129,20 +131,24 @@ def make_cells(
     *,
     intersectional: bool,
     proportional: bool,
-    excluded: Tensor,
 ) -> tuple[Cells, Tensor]:
     """Some of the sample's rows for the loss, and each of their cells' number in `division`.
 
-    The cells of the `excluded` groups are strata of their own, so they are compared with nobody.
+    The excluded groups get no cells, so they are compared with nobody and have no offsets.
     """
     k = division.n_outcomes
     probabilities = sample.logits.double().softmax(1)[:, :k] + 1e-30
-    weights, cell = weights * probabilities.sum(1), division.cell_of(sample.codes)
+    compared, cell = (
+        ~division.is_excluded[sample.codes[:, 0].long()],
+        division.cell_of(sample.codes),
+    )
+    weights = weights * probabilities.sum(1) * compared
     score = probabilities @ torch.linspace(0, 0.5, k).double() / probabilities.sum(1)
     if blind:  # two things decide a row: sort by the score roughly, then by its predicted group
         own = blind.membership.gather(1, sample.codes[:, :1].long())[:, 0]
         score = ((SCORE_STEPS * score).floor() + own / 2) / SCORE_STEPS
     order = (cell + score).argsort(stable=True)
+    order = order[compared[order]]
     numbers, available = cell[order].unique_consecutive(return_counts=True)
     share = cell.bincount(weights)[numbers] / weights.sum()
 
@@ -155,7 +161,6 @@ def make_cells(
     rows = order[taken.clamp(max=len(order) - 1)]
 
     group, stratum = numbers // division.n_strata, numbers % division.n_strata
-    stratum = torch.where(excluded[group], division.n_strata + numbers, stratum)
     stratum = stratum.unique(return_inverse=True)[1]
     views = [group] if intersectional else list(torch.tensor(division.groups)[group].T)
     views = [(view * len(numbers) + stratum).unique(return_inverse=True)[1] for view in views]
@@ -169,7 +174,8 @@ def make_cells(
         likely = division.membership(sample.codes[rows], blind.membership[rows])
         places = torch.searchsorted(numbers, likely.cells).clamp(max=len(numbers) - 1)
         likely = Membership(places, likely.weights * (numbers[places] == likely.cells))
-        cells = BlindCells(**vars(cells), hidden=blind.logits[rows, :k].double(), membership=likely)
+        hidden, fixed = (part.double() for part in blind[rows].split(division.is_excluded, k))
+        cells = BlindCells(**vars(cells), hidden=hidden, fixed=fixed, membership=likely)
     return cells, numbers
 
 # %% ../../nbs/source/model/04_division.ipynb #46b9c30b
@@ -196,8 +202,8 @@ NOT_KEPT: Sentence = [
 ]
 
 
-def excluded_groups(division: Division, exclude_groups: object, bins: Bins) -> Tensor:
-    """(groups,): which of them the user has named. A column that is not compared names none."""
+def excluded_groups(division: Division, exclude_groups: object, bins: Bins) -> list[int]:
+    """The places of the groups that the user names. A column that is not compared names none."""
     schema, found = division.schema, np.zeros(len(division.groups), bool)
     places = {schema.columns[j].name: j for j in range(1, schema.groups.shape[1] + 1)}
     labels = {
@@ -207,7 +213,9 @@ def excluded_groups(division: Division, exclude_groups: object, bins: Bins) -> T
         if places[name] in division.sensitive:
             bands = division.groups[:, division.sensitive.index(places[name])]
             found |= labels[name].isin(chosen).to_numpy()[bands]
-    return torch.from_numpy(found)
+    if found.all():
+        raise InputError([Option("exclude_groups", exclude_groups), " leaves nobody to compare."])
+    return [int(place) for place in np.flatnonzero(found)]
 
 
 def group_names(division: Division) -> list[str]:
@@ -220,9 +228,9 @@ def group_names(division: Division) -> list[str]:
     return [" & ".join(parts) for parts in zip(*words, strict=True)]
 
 
-def unlevelled(cells: Cells, probabilities: Tensor, excluded: Tensor) -> Iterator[InputWarning]:
+def unlevelled(cells: Cells, probabilities: Tensor) -> Iterator[InputWarning]:
     """Warnings for a table on which levelling does nothing, or makes no sense."""
-    alone = (cells.stratum.bincount()[cells.stratum] == 1) & ~excluded
+    alone = cells.stratum.bincount()[cells.stratum] == 1
     if (share := cells.share[alone].sum().item()) > MANY_ALONE:
         yield InputWarning(
             f"{share:.0%} of the rows are in combinations of the admissible columns that hold only "

@@ -9,6 +9,7 @@ __all__ = ['DRAWS', 'RATE_IS_KEPT', 'FAVOURABLE', 'CLOSE_RATES', 'CLOSE_RATIO', 
 
 # %% ../../nbs/source/model/05_levelling.ipynb #1e4cc4ca
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -118,7 +119,7 @@ class Levelling:
     ) -> None:
         self.generator, self.settings, schema = generator, settings, generator.schema
         self.penalty, self.blind = settings["penalty"], blind if settings["blind"] else None
-        self.division, self.favourable, self.excluded = check_levelling(schema, settings)
+        self.division, self.favourable = check_levelling(schema, settings)
         self.for_model = bool(self.blind) or self.penalty in ERROR_RATES
         self.questions = self.favourable
         self.cuts: tuple[float, ...] = (0.0,)
@@ -136,7 +137,6 @@ class Levelling:
             self.blind.of_monte_carlo(generator) if self.blind else None,
             intersectional=self.settings["intersectional"],
             proportional=callable(self.penalty),
-            excluded=self.excluded,
         )
         if self.settings["level_to"] == "highest":
             cells.anchors = self.highest(cells)
@@ -164,7 +164,7 @@ class Levelling:
 
     def solver(self, cells: Cells, groups: Tensor) -> Solver:
         if callable(self.penalty):
-            return PenaltySolver(cells, self.own_penalty, groups, ~self.excluded[groups])
+            return PenaltySolver(cells, self.own_penalty, groups)
         if self.for_model:
             return DecisionSolver(Aim(cells, self.penalty, self.questions, self.cuts))
         return ParitySolver(cells, self.penalty)
@@ -182,7 +182,7 @@ class Levelling:
             after = solver.probabilities(found)
             whole = weight >= 1 and min_ratio is None and not callable(self.penalty)
             at_parity = whole and not self.for_model
-            notes += unlevelled(cells, after, self.excluded[numbers // self.division.n_strata])
+            notes += unlevelled(cells, after)
             notes += misses(self.division, cells, numbers, after, solver.converged, at_parity)
             if isinstance(solver, DecisionSolver):
                 notes += model_misses(solver.aim, after, whole)
@@ -200,15 +200,13 @@ class Levelling:
 FAVOURABLE = ("pos_label", "threshold")
 
 
-def check_levelling(
-    schema: Schema, settings: Mapping[str, Any]
-) -> tuple[Division, Tensor | None, Tensor]:
-    """The cells, the favourable codes and the excluded groups. None of it needs training."""
+def check_levelling(schema: Schema, settings: Mapping[str, Any]) -> tuple[Division, Tensor | None]:
+    """The cells and the favourable codes. Neither needs training."""
     if settings["blind"]:
         check_blind(schema)
     division = make_division(schema, settings)
     excluded = excluded_groups(division, settings["exclude_groups"], settings["bins"] or {})
-    return division, favourable_codes(schema, settings), excluded
+    return replace(division, excluded=excluded), favourable_codes(schema, settings)
 
 # %% ../../nbs/source/model/05_levelling.ipynb #e6b1fa66
 CLOSE_RATES, CLOSE_RATIO, FEW_SELECTED = 0.02, 0.9, 0.02
@@ -217,7 +215,8 @@ CLOSE_RATES, CLOSE_RATIO, FEW_SELECTED = 0.02, 0.9, 0.02
 def model_misses(aim: Aim, probabilities: Tensor, whole: bool) -> Iterator[InputWarning]:
     """Warnings for an aim that means little on this table, or was not reached at full weight."""
     cells, blind = aim.cells, isinstance(aim.cells, BlindCells)
-    selected = cells.share @ cells.means(decide(probabilities, aim.questions, aim.cuts))
+    decisions = decide(cells.learned(probabilities), aim.questions, aim.cuts)
+    selected = cells.share @ cells.means(decisions)
     if aim.penalty != "score_parity" and min(selected.max(), 1 - selected.max()) < FEW_SELECTED:
         yield InputWarning(
             "A model that says yes above one half gives nearly everybody the same answer here, so "
@@ -256,18 +255,17 @@ def table_states(cells: Cells, numbers: Tensor, sampler: Sampler) -> list[Tensor
 def not_kept(
     levelling: Levelling, cells: Cells, numbers: Tensor, sampler: Sampler
 ) -> Iterator[InputWarning]:
-    """A warning for the groups whose rates were to stay, or not to fall, and did."""
+    """A warning for the groups whose rates were not to fall, and did."""
+    if cells.anchors is None or levelling.favourable is None:
+        return
     before, after = table_states(cells, numbers, sampler)
     groups = numbers // levelling.division.n_strata
-    change = cells.merged(cells.means(after - before), groups)
-    moved = change.cumsum(1).abs().amax(1) * levelling.excluded[groups]
-    if cells.anchors is not None and levelling.favourable is not None:
-        moved = moved.maximum(-(change @ levelling.favourable)[:, 0])
-    if len(missed := groups[moved > CLOSE_RATES].unique()):
+    fall = cells.merged(cells.means((before - after) @ levelling.favourable), groups)[:, 0]
+    if len(missed := groups[fall > CLOSE_RATES].unique()):
         names = np.array(group_names(levelling.division))[missed.numpy()]
         yield InputWarning(
-            f"The real rate was not kept for {listed(names, 5)}: it is expected to move by up to "
-            f"{100 * moved.max():.1f} points.",
+            f"The real rate was not kept for {listed(names, 5)}: it is expected to fall by up to "
+            f"{100 * fall.max():.1f} points.",
             ["The other columns tell too little of a group for ", Option("blind", True), "."],
         )
 
@@ -309,7 +307,8 @@ def expected_figures(levelling: Levelling, sampler: Sampler) -> pd.DataFrame:
             gaps = [Aim(cells, name, favourable).difference(state) for state in states]
             lines.append((subject, f"{name}_difference", *gaps, penalty == name, ""))
         truth = cells.logits.softmax(1) @ favourable
-        agree = [torch.where(state @ favourable > 0.5, truth, 1 - truth) for state in states]
+        scores = [cells.learned(state) @ favourable for state in states]
+        agree = [torch.where(score > 0.5, truth, 1 - truth) for score in scores]
         accuracies = [(cells.share @ cells.means(each)).item() for each in agree]
         lines.append((subject, "accuracy", *accuracies, False, ""))
     return pd.DataFrame(lines, columns=["subject", "metric", "before", "after", "aimed_at", "note"])

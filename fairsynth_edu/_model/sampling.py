@@ -90,7 +90,9 @@ class Sampler:
         if self.blind and self.blindness:
             view = blind_view(self.generator, self.blind.classifier, rows)
             offsets = self.division.membership(codes, view.membership).mix(self.offsets)
-            fair = adjusted(blend(plain, view.logits[:, :k], self.blindness), offsets)
+            hidden, _ = view.split(self.division.is_excluded, k)
+            fair = adjusted(blend(plain, hidden, self.blindness), offsets)
+            fair = torch.where(self.division.is_excluded[codes[:, :1].long()], plain, fair)
         else:
             fair = adjusted(plain, self.offsets[self.division.cell_of(codes)])
         fair = fair.log_softmax(1) + plain.logsumexp(1, keepdim=True)

@@ -54,7 +54,7 @@ def write_model(path: FilePath, saved: Saved) -> None:
         "seed": generator.seed,
         "corrections": generator.corrections,
         "real_counts": generator.real_counts,
-        "division": [division.sensitive, division.admissible, division.held],
+        "division": [division.sensitive, division.admissible, division.held, division.excluded],
         "offsets": sampler.offsets.numpy(),
         "classifier": sampler.blind and sampler.blind.classifier,
         "blindness": sampler.blindness,
