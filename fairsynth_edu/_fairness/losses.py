@@ -94,8 +94,8 @@ class Cells:
 def parity_gap(cells: Cells, probabilities: Tensor) -> Tensor:
     """D squared, for probabilities (rows, outcomes)."""
     rates = cells.rates(probabilities)
-    overall = cells.merged(rates, cells.stratum)
-    gaps = [cells.distance(cells.merged(rates, view), overall) for view in cells.views]
+    level = cells.anchored(rates)
+    gaps = [cells.distance(cells.merged(rates, view), level) for view in cells.views]
     return torch.stack(gaps).sum()
 
 # %% ../../nbs/source/fairness/00_losses.ipynb #d1364896

@@ -5,10 +5,9 @@
 # %% auto #0
 __all__ = ['MOST_CELLS', 'MOST_OFFSETS', 'FEW_CELLS', 'ROWS_FOR_A_CELL', 'ROWS_FOR_TWO_OUTCOMES', 'ROWS_FOR_AN_AMOUNT',
            'MOST_ROWS', 'MOST_VALUES', 'LEAST_ROWS', 'MOST_BLIND_VALUES', 'LEAST_BLIND_ROWS', 'PENALTY_ROWS',
-           'LEAST_PENALTY_ROWS', 'SCORE_STEPS', 'RELATIVE_MISS', 'ABSOLUTE_MISS', 'THIN_STRATA', 'MEAN_MISS',
-           'MANY_ALONE', 'NEARLY_DECIDED', 'NOTICEABLE', 'QUARTILES', 'NOT_KEPT', 'place_of', 'Division',
-           'with_regression', 'rows_for', 'make_cells', 'band_values', 'excluded_groups', 'group_names', 'unlevelled',
-           'misses']
+           'LEAST_PENALTY_ROWS', 'SCORE_STEPS', 'RELATIVE_MISS', 'ABSOLUTE_MISS', 'MEAN_MISS', 'MANY_ALONE',
+           'NEARLY_DECIDED', 'NOTICEABLE', 'QUARTILES', 'NOT_KEPT', 'place_of', 'Division', 'with_regression',
+           'rows_for', 'make_cells', 'band_values', 'excluded_groups', 'group_names', 'unlevelled', 'misses']
 
 # %% ../../nbs/source/model/04_division.ipynb #884dcdab
 import math
@@ -23,6 +22,7 @@ from torch import Tensor
 from .._encoding.schema import Schema
 from .._fairness.decisions import BlindCells, Membership
 from .._fairness.losses import Cells
+from .._fairness.tuning import THIN_STRATA
 from .blind import BlindView
 from .holding import is_number, regression_of, terms_for
 from .strata import MonteCarlo
@@ -180,7 +180,6 @@ def make_cells(
 
 # %% ../../nbs/source/model/04_division.ipynb #46b9c30b
 RELATIVE_MISS, ABSOLUTE_MISS = 0.05, 0.0005  # a rate may be off by the two together
-THIN_STRATA = 0.01  # the share of the rows whose strata may miss by more, unremarked
 MEAN_MISS = 0.005  # over all the rows, with columns that are held equal by regression
 MANY_ALONE = 0.1  # a share of the rows
 NEARLY_DECIDED = 0.05  # the outcome model's errors, as a share of those of guessing

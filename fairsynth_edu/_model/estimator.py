@@ -161,7 +161,7 @@ class FairVAE(BaseEstimator):  # type: ignore[misc]
         Each ``metric`` that is expected ``before`` and ``after`` the fairness step, for two values
         of ``subject``: the table, and an ideal model that is trained on it. ``aimed_at`` marks the
         one that the loss acts on, and ``note`` says why the table's ratio may not be 1. With
-        `admissible`, each gap is the one with those columns held equal.
+        `admissible`, each gap is that of the worst stratum, with those columns held equal.
         Excluded groups count in no figure.
 
     Examples
