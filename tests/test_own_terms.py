@@ -47,6 +47,19 @@ def test_admissible_amounts_keep_their_effects_and_the_adjusted_gap_goes(model, 
     assert (effects(copy) / effects(TABLE))[SIX].min() > 0.85
 
 
+def test_score_parity_keeps_the_effect_of_an_admissible_amount():
+    rng = np.random.default_rng(0)
+    race, licensed = rng.choice(["B", "W"], 3000), rng.random(3000) < 0.9
+    years = rng.normal(10 + 2 * (race == "W"), 2).round(1)
+    approved = licensed & (rng.logistic(size=3000) < years - 11.5 + (race == "W"))
+    table = pd.DataFrame(dict(race=race, licensed=licensed, years=years, approved=1 * approved))
+    model = FairVAE(**ROLES, admissible=["licensed", "years"], penalty="score_parity")
+    copy = model.set_params(random_state=0).fit(table).sample(20_000)
+    before, after = (smf.ols("approved ~ race + years", t).fit().params for t in (table, copy))
+    assert after["years"] > 0.9 * before["years"]
+    assert abs(after["race[T.W]"]) < 0.3 * before["race[T.W]"]
+
+
 def test_a_label_makes_strata_beside_the_amounts(model):
     copy = model.retune(admissible=["area", *SIX]).sample(40_000)
     assert [abs(effects(part)["race[T.W]"]) < 0.025 for _, part in copy.groupby("area")] == [1, 1]
@@ -63,7 +76,10 @@ def test_the_highest_rate_stays_and_an_excluded_group_keeps_its_own(model, tmp_p
     assert "on purpose" in report.findings.set_index("code")["message"]["rate_changed"]
 
 
-@pytest.mark.parametrize("settings", [{}, {"blind": True}, {"penalty": "equal_opportunity"}])
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"blind": True}, {"blind": True, "level_to": "highest"}, {"penalty": "equal_opportunity"}],
+)
 def test_an_excluded_group_keeps_its_rate_under_any_aim(model, settings):
     after = rates(model.retune(**settings))
     assert after["Not available"] == pytest.approx(REAL["Not available"], abs=0.015)

@@ -260,7 +260,8 @@ def not_kept(
         return
     before, after = table_states(cells, numbers, sampler)
     groups = numbers // levelling.division.n_strata
-    fall = cells.merged(cells.means((before - after) @ levelling.favourable), groups)[:, 0]
+    falls = cells.means((before - after) @ levelling.favourable)
+    fall = cells.merged(falls, groups.unique(return_inverse=True)[1])[:, 0]
     if len(missed := groups[fall > CLOSE_RATES].unique()):
         names = np.array(group_names(levelling.division))[missed.numpy()]
         yield InputWarning(

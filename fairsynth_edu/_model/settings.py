@@ -290,7 +290,7 @@ def make_division(schema: Schema, settings: Mapping[str, Any]) -> Division:
     if late := [schema.columns[j].name for j in within if j in schema.late]:
         cause = " follows from the target, and is drawn after it. Fit again with it as admissible."
         raise InputError([Option("admissible", late[0]), cause])
-    if penalty in list(PENALTIES):
+    if penalty == "parity":
         return with_regression(Division(schema, compared, []), within)
     return Division(schema, compared, within)  # a regression can adjust only plain rates
 
