@@ -1645,6 +1645,8 @@ d = { 'settings': {'branch': 'main', 'doc_baseurl': '/', 'doc_host': '', 'git_ur
                                                                                                  'fairsynth_edu/_fairness/tuning.py'),
                                                 'fairsynth_edu._fairness.tuning.Solver.terms': ( 'source/fairness/tuning.html#solver.terms',
                                                                                                  'fairsynth_edu/_fairness/tuning.py'),
+                                                'fairsynth_edu._fairness.tuning.are_thin': ( 'source/fairness/tuning.html#are_thin',
+                                                                                             'fairsynth_edu/_fairness/tuning.py'),
                                                 'fairsynth_edu._fairness.tuning.border_step': ( 'source/fairness/tuning.html#border_step',
                                                                                                 'fairsynth_edu/_fairness/tuning.py'),
                                                 'fairsynth_edu._fairness.tuning.checked': ( 'source/fairness/tuning.html#checked',

@@ -5,7 +5,8 @@
 # %% auto #0
 __all__ = ['Loss', 'SOFT_SPREAD', 'SHARPENING', 'SWEEPS', 'LONGEST_STEP', 'MOST_STEPS', 'MEMORY', 'STILL_FALLING', 'Penalty',
            'SCORE_KNOTS', 'PENALTIES', 'MET', 'ONE_WAY', 'THIN_STRATA', 'from_the_top', 'border_step', 'head_start',
-           'minimise', 'Solver', 'ParitySolver', 'PenaltySolver', 'checked', 'extremes', 'lowest_ratio', 'find_weight']
+           'minimise', 'Solver', 'ParitySolver', 'PenaltySolver', 'checked', 'are_thin', 'extremes', 'lowest_ratio',
+           'find_weight']
 
 # %% ../../nbs/source/fairness/01_tuning.ipynb #e8c844e9
 from abc import ABC, abstractmethod
@@ -219,17 +220,20 @@ def checked(loss: object) -> Tensor:
 THIN_STRATA = 0.01  # the share of the whole that may lie in strata which are not judged
 
 
+def are_thin(held: Tensor) -> Tensor:
+    """(strata, outcomes), from how much of each outcome each stratum holds."""
+    least_first, order = held.sort(0)
+    return (least_first.cumsum(0) < THIN_STRATA * held.sum(0)).gather(0, order.argsort(0))
+
+
 def extremes(cells: Cells, probabilities: Tensor) -> tuple[Tensor, Tensor]:
     """The compared groups' rates, and beside each the highest that it is compared with."""
     means = cells.rates(probabilities) + 1e-9
     rates = torch.cat([cells.merged(means, view) for view in cells.views], dim=1)
     strata = cells.stratum[:, None].expand_as(rates)
     highest = torch.zeros_like(rates).scatter_reduce(0, strata, rates, "amax")[cells.stratum]
-    held, order = (
-        torch.zeros_like(rates).scatter_add(0, strata, cells.share[:, None] * rates).sort(0)
-    )
-    is_thin = (held.cumsum(0) < THIN_STRATA * held.sum(0)).gather(0, order.argsort(0))
-    return rates, torch.where(is_thin[cells.stratum], rates, highest)
+    held = torch.zeros_like(rates).scatter_add(0, strata, cells.share[:, None] * rates)
+    return rates, torch.where(are_thin(held)[cells.stratum], rates, highest)
 
 
 def lowest_ratio(cells: Cells, probabilities: Tensor) -> float:
