@@ -79,9 +79,10 @@ def adult(seed: int) -> dict[str, float]:
     settings: dict[str, dict[str, Any]] = {
         "four columns": {"admissible": FOUR},
         "four, blind": {"admissible": FOUR, "blind": True},
-        "four, min_ratio": {"admissible": FOUR[2:], "min_ratio": 0.8},
+        "four, min_ratio": {"admissible": FOUR, "min_ratio": 0.8},
         "highest": {"level_to": "highest"},
         "blind": {"blind": True},
+        "blind, score_parity": {"blind": True, "penalty": "score_parity"},
         **{name: {"penalty": name} for name in ("score_parity", "equalized_odds")},
     }
     if seed == 0:
