@@ -283,4 +283,4 @@ def test_each_setting_has_a_flag(tmp_path, monkeypatch, capsys):
     formula = ["--formula", "approved ~ income", "--json", "audit.json"]
     assert not main(["audit", "real.csv", "copy.csv", *shared, *formula])
     text = (tmp_path / "audit.json").read_text()
-    assert '"term": "income"' in text and "no gap by race counts: Not available" in text
+    assert '"term": "income"' in text and "gaps by race leave out: Not available" in text

@@ -86,7 +86,7 @@ def skipped_groups(study: Study) -> Iterator[Skip]:
         groups = by_table(study)[ORIGINAL].groups[name]
         excluded = study.settings["exclude_groups"].get(name, [])
         if excluded:
-            yield "gaps", "", f"As you asked, no gap by {name} counts: {listed(excluded)}."
+            yield "gaps", "", f"As you asked, the gaps by {name} leave out: {listed(excluded)}."
         groups = groups[~groups["group"].isin(excluded)]
         if unknown := listed(groups["group"][~groups["small"] & ~groups["compared"]]):
             yield "gaps", "", f"People whose {name} is not known count towards no gap: {unknown}."
