@@ -60,7 +60,8 @@ def measure(case: Case, seed: int, rivals: bool) -> Iterator[Settings]:
                 figures = model_figures(study, predict(study, table, estimator, aim.inputs))
                 yield line | about | figures | {"model": learner}
         if rivals:
-            for rival, decided in other_trials(study, aim, MODELS["logistic"]):
+            usual = predict(study, ORIGINAL, MODELS["logistic"], aim.inputs)
+            for rival, decided in other_trials(study, aim, MODELS["logistic"], usual):
                 figures = {} if decided is None else model_figures(study, decided)
                 yield line | rival | figures | {"model": "logistic"}
 

@@ -138,10 +138,8 @@ def make_cells(
     """
     k = division.n_outcomes
     probabilities = sample.logits.double().softmax(1)[:, :k] + 1e-30
-    compared, cell = (
-        ~division.is_excluded[sample.codes[:, 0].long()],
-        division.cell_of(sample.codes),
-    )
+    cell = division.cell_of(sample.codes)
+    compared = ~division.is_excluded[sample.codes[:, 0].long()]
     weights = weights * probabilities.sum(1) * compared
     score = probabilities @ torch.linspace(0, 0.5, k).double() / probabilities.sum(1)
     if blind:  # two things decide a row: sort by the score roughly, then by its predicted group

@@ -22,7 +22,7 @@ from sklearn.pipeline import make_pipeline
 
 from .._audit.fairness.downstream import predict
 from .._audit.fairness.proxies import TOGETHER, measure_proxies
-from .._audit.study.checked import ORIGINAL, Estimator, Rows, Study, intersect
+from .._audit.study.checked import HOLDOUT, ORIGINAL, Estimator, Rows, Study, intersect
 from .._audit.study.options import PARITY, WITHOUT, Aim
 from .._table.errors import InputWarning, listed
 from .._table.labels import Codes, Floats
@@ -99,15 +99,13 @@ def mitigators(aim: Aim, estimator: Estimator) -> dict[str, Estimator]:
     return methods
 
 
-def mitigated(study: Study, method: Estimator, estimator: Estimator, inputs: str) -> Rows:
+def mitigated(study: Study, method: Estimator, inputs: str, usual: Rows) -> Rows:
     """The holdout as a mitigator decides it, with no constraint on the people in no gap."""
     if isinstance(method, ExponentiatedGradient):
         return predict(study, ORIGINAL, method, inputs, marks_aside=True)
-    usual = predict(study, ORIGINAL, estimator, inputs)
     train, test = (np.flatnonzero(~rows.in_no_gap) for rows in (study.original, usual))
-    compared = replace(
-        study, tables={ORIGINAL: study.original.take(train)}, holdout=usual.take(test)
-    )
+    original, holdout = study.original.take(train), study.with_holdout[HOLDOUT].take(test)
+    compared = replace(study, tables={ORIGINAL: original}, holdout=holdout)
     decided = predict(compared, ORIGINAL, method, inputs)
     outcome, score = np.array(usual.outcome), np.array(usual.score)
     outcome[test], score[test] = decided.outcome, decided.score
@@ -131,9 +129,12 @@ Trial = tuple[dict[str, Any], Rows | None]  # what was tried, and its decisions 
 
 
 def other_trials(
-    study: Study, aim: Aim, estimator: Estimator, grounds: Sequence[str] = ()
+    study: Study, aim: Aim, estimator: Estimator, usual: Rows, grounds: Sequence[str] = ()
 ) -> Iterator[Trial]:
-    """Each alternative that makes no table. One that cannot run warns, and decides nothing."""
+    """Each alternative that makes no table. One that cannot run warns, and decides nothing.
+
+    `usual` is the holdout as the estimator decides it when it is trained on the original.
+    """
     if not aim.blind:
         hidden = {"method": "dropping the column", "inputs": WITHOUT}
         yield hidden, predict(study, ORIGINAL, estimator, WITHOUT)
@@ -146,7 +147,7 @@ def other_trials(
         yield {"method": "reweighing"}, predict(reweighed, ORIGINAL, estimator, aim.inputs)
     for name, method in mitigators(aim, estimator).items():
         try:
-            decided = mitigated(study, method, estimator, aim.inputs)
+            decided = mitigated(study, method, aim.inputs, usual)
         except ValueError as error:
             cause = "A group may be too small, or have only one outcome."
             note = InputWarning(f"{name} was not measured. {cause} It failed {error}")

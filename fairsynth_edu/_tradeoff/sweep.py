@@ -193,7 +193,7 @@ def tradeoff(
         for name, rows in study.tables.items()
     ]
     grounds = [str(name) for name in as_list(model.admissible) if name is not None]
-    trials += other_trials(real, aim, learner, grounds) if alternatives else []
+    trials += other_trials(real, aim, learner, decisions[ORIGINAL], grounds) if alternatives else []
     (of_original, _), lines = trials[0], []
     for tried, decided in trials:
         line: dict[str, object] = {"inputs": aim.inputs, "criterion": aim.criterion}
